@@ -1,0 +1,26 @@
+import type { ApprovalAnswer, ApprovalSubject, EventBody, EventOf } from "./events.ts";
+
+/** Subjects with the same key are covered by the same lasting answer. */
+export const grantKey = (subject: ApprovalSubject) =>
+  subject.kind === "host" ? `host ${subject.host}:${subject.port}` : `tool ${subject.tool} ${subject.scope}`;
+
+/** The fold of a session's approvals. */
+export class Approvals {
+  readonly pending = new Map<string, EventOf<"approval_requested">>();
+  readonly answers = new Map<string, ApprovalAnswer>();
+  readonly granted = new Set<string>();
+
+  apply(event: EventBody): void {
+    if (event.type === "approval_requested" && !this.answers.has(event.approval_id)) {
+      this.pending.set(event.approval_id, event);
+    } else if (event.type === "approval_resolved") {
+      const request = this.pending.get(event.approval_id);
+      if (!request) return;
+      this.pending.delete(event.approval_id);
+      this.answers.set(event.approval_id, event.answer);
+      if (event.answer === "session" || event.answer === "always") this.granted.add(grantKey(request.subject));
+    } else if (event.type === "run_finished") {
+      this.pending.clear();
+    }
+  }
+}

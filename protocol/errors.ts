@@ -1,0 +1,33 @@
+/** Each kind of failure says its HTTP status and whether trying again can help. */
+export const errorKinds = {
+  invalid: { status: 400, retry: false },
+  protocol_mismatch: { status: 400, retry: false },
+  unauthenticated: { status: 401, retry: false },
+  over_budget: { status: 402, retry: false },
+  forbidden: { status: 403, retry: false },
+  not_found: { status: 404, retry: false },
+  conflict: { status: 409, retry: false },
+  lease_lost: { status: 409, retry: false },
+  too_large: { status: 413, retry: false },
+  rate_limited: { status: 429, retry: true },
+  internal: { status: 500, retry: false },
+  unavailable: { status: 503, retry: true },
+} as const satisfies Record<string, { status: number; retry: boolean }>;
+
+export type ErrorKind = keyof typeof errorKinds;
+
+/** A failure whose message names the cause and the next step, fit to show to a person or a model. */
+export class DrydockError extends Error {
+  constructor(
+    readonly kind: ErrorKind,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export const isKind = (error: unknown, kind: ErrorKind): error is DrydockError =>
+  error instanceof DrydockError && error.kind === kind;
+
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,165 @@
+import { z } from "zod";
+import { Artifact } from "./artifacts.ts";
+import { RunSettings } from "./settings.ts";
+import { Grounding, Snapshot, WorkspaceSource } from "./workspace.ts";
+
+export const Usage = z.object({
+  input_tokens: z.int().min(0),
+  output_tokens: z.int().min(0),
+  cached_tokens: z.int().min(0),
+  reasoning_tokens: z.int().min(0),
+});
+export type Usage = z.infer<typeof Usage>;
+
+/** Fields that a provider wants back unchanged, such as a thought signature. */
+const Opaque = z.record(z.string(), z.unknown());
+
+export const ToolCall = z.object({
+  /** Unique within the session. */
+  id: z.string(),
+  name: z.string(),
+  /** As the model wrote them, so not always JSON. */
+  arguments: z.string(),
+  opaque: Opaque.optional(),
+});
+export type ToolCall = z.infer<typeof ToolCall>;
+
+export const Image = z.object({
+  media_type: z.enum(["image/png", "image/jpeg", "image/gif", "image/webp"]),
+  base64: z.string(),
+});
+export type Image = z.infer<typeof Image>;
+
+export const Todo = z.object({ text: z.string().max(1000), status: z.enum(["pending", "in_progress", "done"]) });
+
+export const ApprovalSubject = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("tool"),
+    call_id: z.string(),
+    tool: z.string(),
+    /** What a lasting answer covers: the exact command, or the paths. */
+    scope: z.string(),
+  }),
+  z.object({ kind: z.literal("host"), host: z.string(), port: z.int() }),
+]);
+export type ApprovalSubject = z.infer<typeof ApprovalSubject>;
+
+export const ApprovalAnswer = z.enum(["once", "session", "always", "deny"]);
+export type ApprovalAnswer = z.infer<typeof ApprovalAnswer>;
+
+export const RunStatus = z.enum(["finished", "failed", "cancelled"]);
+export type RunStatus = z.infer<typeof RunStatus>;
+
+export const EndReason = z.enum([
+  "answered",
+  "cancelled",
+  "step_limit",
+  "time_limit",
+  "token_limit",
+  "budget",
+  "no_answer",
+  "repeating",
+  "model_error",
+  "sandbox_error",
+  "workspace_error",
+  "runners_lost",
+  "internal_error",
+]);
+export type EndReason = z.infer<typeof EndReason>;
+
+const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), ...shape });
+
+/** Written by the control plane alone. */
+const serverEvents = [
+  event("session_created", { workspace: WorkspaceSource, image: z.string().optional() }),
+  /** Queues a run; during one, it is read at the next step. */
+  event("prompt", {
+    text: z.string(),
+    author: z.string(),
+    settings: RunSettings,
+    grounding: Grounding.optional(),
+    /** The run waits for a `snapshot` event, which replaces the workspace. */
+    awaits_snapshot: z.boolean(),
+  }),
+  event("snapshot", { snapshot: Snapshot }),
+  /** Every claim, so a second one within a run is a takeover. */
+  event("run_started", { runner: z.string(), epoch: z.int(), model: z.string() }),
+  event("cancel_requested", { author: z.string(), reason: z.string().optional() }),
+  event("approval_resolved", { approval_id: z.string(), answer: ApprovalAnswer, author: z.string() }),
+] as const;
+
+/** Written by the runner that holds the lease. */
+const runnerEvents = [
+  event("image_pinned", { image: z.string(), digest: z.string() }),
+  /** For a workspace that the runner fetched itself. */
+  event("grounded", { grounding: Grounding }),
+  event("assistant_message", {
+    /** The last event that the model had been shown: a later prompt is still unread. */
+    saw_seq: z.int(),
+    text: z.string(),
+    reasoning: z.string(),
+    tool_calls: z.array(ToolCall),
+    usage: Usage,
+    opaque: Opaque.optional(),
+  }),
+  event("tool_result", {
+    call_id: z.string(),
+    outcome: z.enum(["ok", "error", "refused", "interrupted"]),
+    output: z.string(),
+    images: z.array(Image).optional(),
+    /** The whole output, when `output` is its head and tail. */
+    artifact: Artifact.optional(),
+    duration_ms: z.number(),
+  }),
+  /** Something the runtime tells the model. */
+  event("notice", { text: z.string() }),
+  event("todos", { todos: z.array(Todo) }),
+  /** The files as they stood after `call_id` are stored. Without an artifact, nothing had changed. */
+  event("checkpoint", { call_id: z.string().nullable(), artifact: Artifact.nullable(), files: z.int() }),
+  /** The workspace went back to the last checkpoint, so these calls lost their file changes. */
+  event("rolled_back", { call_ids: z.array(z.string()) }),
+  event("approval_requested", { approval_id: z.string(), subject: ApprovalSubject, reason: z.string() }),
+  event("egress", {
+    host: z.string(),
+    port: z.int(),
+    method: z.string().optional(),
+    path: z.string().optional(),
+    allowed: z.boolean(),
+    reason: z.string(),
+    bytes_sent: z.int(),
+    bytes_received: z.int(),
+  }),
+  /** Also written by the control plane, for a run that no runner holds. */
+  event("run_finished", {
+    status: RunStatus,
+    reason: EndReason,
+    /** The cause and the next step, when the run did not finish. */
+    error: z.string().optional(),
+    final_text: z.string(),
+    changed_files: z.array(z.string()),
+    artifacts: z.array(Artifact),
+  }),
+  event("text_delta", { text: z.string() }),
+  event("reasoning_delta", { text: z.string() }),
+  event("tool_output", { call_id: z.string(), text: z.string() }),
+  /** The deltas since the last assistant message are void. */
+  event("model_retry", { attempt: z.int(), wait_ms: z.number(), error: z.string() }),
+  event("progress", { text: z.string() }),
+] as const;
+
+export const RunnerEvent = z.discriminatedUnion("type", runnerEvents);
+export type RunnerEvent = z.infer<typeof RunnerEvent>;
+
+export const EventBody = z.discriminatedUnion("type", [...serverEvents, ...runnerEvents]);
+export type EventBody = z.infer<typeof EventBody>;
+export type EventType = EventBody["type"];
+
+/** `seq` counts from 1 with no gaps; `at` is in milliseconds since 1970. */
+export const StoredEvent = z.intersection(EventBody, z.object({ seq: z.int(), at: z.number() }));
+export type StoredEvent = EventBody & { seq: number; at: number };
+
+/** What a stream delivers: transient events have no `seq`. */
+export type StreamEvent = EventBody & { seq?: number; at?: number };
+
+export type EventOf<Type extends EventType> = Extract<EventBody, { type: Type }>;

@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { RunnerEvent } from "./events.ts";
+import { sizeLimits } from "./limits.ts";
+import { Policy } from "./policy.ts";
+import { ModelEndpoint, ModelName, SandboxLimits } from "./settings.ts";
+import { Sha256 } from "./workspace.ts";
+
+export const JOB_TOKEN_AUDIENCE = "drydock-job";
+
+export const JobClaims = z.object({
+  /** The session. */
+  sub: z.string(),
+  epoch: z.int(),
+  /** The pinned digest once there is one, else the reference asked for; null for the default image. */
+  image: z.string().nullable(),
+  /** The hash of the policy that the job was given. */
+  policy: Sha256,
+  secrets: z.array(z.string()),
+});
+export type JobClaims = z.infer<typeof JobClaims>;
+
+export const Lease = z.object({ token: z.string(), lease_ms: z.int() });
+
+export const Job = Lease.extend({
+  session_id: z.string(),
+  epoch: z.int(),
+  /** The claim's own `run_started` event. */
+  last_seq: z.int(),
+  model: ModelName,
+  /** Null when the server has none for this provider: the runner then uses its own. */
+  endpoint: ModelEndpoint.nullable(),
+  /** The reference asked for, or null for the default image. */
+  image: z.string().nullable(),
+  /** The operator's policy, narrowed by the session's restriction. */
+  policy: Policy,
+  /** The `grantKey` of each subject that somebody allowed "always". */
+  granted: z.array(z.string()),
+  sandbox: SandboxLimits,
+  /** Equal only for sessions of one owner on one source, which may therefore use the same volume in turn. */
+  volume_key: Sha256,
+  traceparent: z.string().nullable(),
+});
+export type Job = z.infer<typeof Job>;
+
+export const EventBatch = z.strictObject({
+  /** Counts from 1 within an epoch, one request at a time. A number seen before is acknowledged and not stored again. */
+  batch: z.int().min(1),
+  events: z.array(RunnerEvent).max(sizeLimits.eventBatchCount),
+});
+
+export const NewRunner = z.strictObject({ name: z.string().min(1).max(200), slots: z.int().min(1).max(10_000) });
+export const Runner = NewRunner.extend({ id: z.string(), last_seen_at: z.number(), running: z.int() });

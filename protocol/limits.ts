@@ -1,0 +1,14 @@
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+export const GiB = 1024 * MiB;
+
+/** Sizes that both ends of the API enforce. docs/limits.md lists them. */
+export const sizeLimits = {
+  promptBytes: 1 * MiB,
+  requestBytes: 4 * MiB,
+  eventBatchBytes: 32 * MiB,
+  eventBatchCount: 500,
+  artifactBytes: 4 * GiB,
+  treeFiles: 500_000,
+  treeBytes: 2 * GiB,
+} as const;

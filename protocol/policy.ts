@@ -1,0 +1,84 @@
+import { z } from "zod";
+
+const list = <Item extends z.ZodType>(item: Item) => z.array(item).max(1000).default([]);
+const pattern = z.string().min(1).max(1000);
+
+export const SecretName = z.string().regex(/^[A-Za-z_][A-Za-z0-9_]{0,127}$/, "use letters, digits and underscores");
+
+export const EgressPreset = z.enum(["npm", "pypi", "maven", "go", "crates", "github"]);
+
+export const EgressRule = z.strictObject({
+  /** A name, `*.suffix`, `*`, an address or a CIDR range. */
+  host: pattern,
+  /** In an allow rule the default is 80 and 443; in a deny rule, every port. */
+  ports: z.array(z.int().min(1).max(65535)).max(100).optional(),
+  /** Naming methods or paths makes the proxy open TLS to this host. */
+  methods: z.array(pattern).max(20).optional(),
+  paths: z.array(pattern).max(100).optional(),
+});
+export type EgressRule = z.infer<typeof EgressRule>;
+
+/** The sandbox sees a placeholder in `env`; the proxy swaps it for the secret in requests to `host`. */
+export const Credential = z.strictObject({
+  secret: SecretName,
+  host: pattern,
+  ports: EgressRule.shape.ports,
+  env: SecretName.optional(),
+});
+export type Credential = z.infer<typeof Credential>;
+
+export const EgressPolicy = z.strictObject({
+  presets: z.array(EgressPreset).default(["npm", "pypi", "maven", "go", "crates"]),
+  allow: list(EgressRule),
+  deny: list(EgressRule),
+  /** What happens to a public host that no rule names. */
+  unlisted: z.enum(["ask", "deny"]).default("ask"),
+  credentials: list(Credential),
+});
+export type EgressPolicy = z.infer<typeof EgressPolicy>;
+
+/** From the narrowest to the widest. */
+export const PermissionMode = z.enum(["read-only", "default", "accept-edits", "auto"]);
+export type PermissionMode = z.infer<typeof PermissionMode>;
+
+/** Matches a call when every field given matches. */
+export const PermissionRule = z
+  .strictObject({ tool: pattern.optional(), path: pattern.optional(), command: pattern.optional() })
+  .refine((rule) => rule.tool ?? rule.path ?? rule.command, "name a tool, a path or a command");
+export type PermissionRule = z.infer<typeof PermissionRule>;
+
+export const PermissionPolicy = z.strictObject({
+  allow: list(PermissionRule),
+  ask: list(PermissionRule),
+  deny: list(PermissionRule),
+  widest_mode: PermissionMode.default("auto"),
+});
+export type PermissionPolicy = z.infer<typeof PermissionPolicy>;
+
+/** What an operator grants. On a laptop the user is the operator. */
+export const Policy = z.strictObject({
+  egress: EgressPolicy.prefault({}),
+  permissions: PermissionPolicy.prefault({}),
+  /** Patterns for `repository` or `repository@digest`. Absent, any image may be used. */
+  images: z.array(pattern).max(1000).optional(),
+});
+export type Policy = z.infer<typeof Policy>;
+
+/** What a session or an untrusted repository may add. It has no field that could widen a policy. */
+export const Restriction = z.strictObject({
+  egress: EgressPolicy.pick({ deny: true }).prefault({}),
+  permissions: PermissionPolicy.pick({ ask: true, deny: true }).prefault({}),
+});
+export type Restriction = z.infer<typeof Restriction>;
+
+export function restrict(policy: Policy, { egress, permissions }: Restriction): Policy {
+  return {
+    ...policy,
+    egress: { ...policy.egress, deny: [...policy.egress.deny, ...egress.deny] },
+    permissions: {
+      ...policy.permissions,
+      ask: [...policy.permissions.ask, ...permissions.ask],
+      deny: [...policy.permissions.deny, ...permissions.deny],
+    },
+  };
+}

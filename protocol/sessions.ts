@@ -1,0 +1,44 @@
+import { z } from "zod";
+import { RunStatus, Usage } from "./events.ts";
+import { sizeLimits } from "./limits.ts";
+import { OperatorSettings } from "./operator.ts";
+import { RunSettings } from "./settings.ts";
+import { Grounding, WorkspaceSource } from "./workspace.ts";
+
+export const SessionStatus = z.enum(["queued", "running", ...RunStatus.options]);
+export type SessionStatus = z.infer<typeof SessionStatus>;
+
+export const Session = z.object({
+  id: z.string(),
+  title: z.string(),
+  owner: z.string(),
+  status: SessionStatus,
+  workspace: WorkspaceSource,
+  image_digest: z.string().nullable(),
+  usage: Usage,
+  last_seq: z.int(),
+  created_at: z.number(),
+  updated_at: z.number(),
+});
+export type Session = z.infer<typeof Session>;
+
+export const NewPrompt = z.strictObject({
+  text: z.string().max(sizeLimits.promptBytes).regex(/\S/, "the prompt is empty"),
+  settings: RunSettings.prefault({}),
+  grounding: Grounding.optional(),
+  /** The client will send a snapshot of its tree. Always so for the first prompt of a `tree` session. */
+  sends_snapshot: z.boolean().default(false),
+  /** Accepted by the local background process alone. */
+  operator: OperatorSettings.optional(),
+});
+export type NewPrompt = z.input<typeof NewPrompt>;
+
+export const NewSession = z.strictObject({
+  workspace: WorkspaceSource,
+  image: z.string().min(1).max(500).optional(),
+  prompt: NewPrompt,
+});
+export type NewSession = z.input<typeof NewSession>;
+
+/** `seq` is the prompt's event: follow the session from there. */
+export const Submitted = z.object({ session_id: z.string(), seq: z.int() });

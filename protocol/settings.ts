@@ -1,0 +1,50 @@
+import { z } from "zod";
+import { PermissionMode, Restriction } from "./policy.ts";
+
+export const RunLimits = z.strictObject({
+  steps: z.int().min(1).max(100_000).default(500),
+  seconds: z
+    .int()
+    .min(1)
+    .max(7 * 86_400)
+    .default(7200),
+  /** Input and output tokens, summed over the run's requests. */
+  tokens: z.int().min(1).default(50_000_000),
+});
+export type RunLimits = z.infer<typeof RunLimits>;
+
+export const SandboxLimits = z.strictObject({
+  memory_mib: z.int().min(128).default(4096),
+  cpus: z.number().min(0.1).default(4),
+  processes: z.int().min(64).default(1024),
+  disk_mib: z.int().min(16).default(20_480),
+  /** What one command may print before it is stopped. */
+  output_mib: z.int().min(1).default(1024),
+});
+export type SandboxLimits = z.infer<typeof SandboxLimits>;
+
+export const ModelName = z
+  .string()
+  .max(300)
+  .regex(/^[a-z0-9-]+\/\S+$/, "write it as provider/model, like openai/gpt-5");
+
+/** Chosen with each prompt, and stored in the log. Nothing here is secret. */
+export const RunSettings = z.strictObject({
+  /** Absent, the operator's default. */
+  model: ModelName.optional(),
+  mode: PermissionMode.default("default"),
+  /** Whether somebody will answer approvals. With `refuse`, what would need one fails at once. */
+  approvals: z.enum(["ask", "refuse"]).default("refuse"),
+  limits: RunLimits.prefault({}),
+  restriction: Restriction.prefault({}),
+});
+export type RunSettings = z.infer<typeof RunSettings>;
+
+/** A key travels only with the address it belongs to. */
+export const ModelEndpoint = z.strictObject({
+  base_url: z.url({ protocol: /^https?$/ }),
+  api_key: z.string().max(10_000).optional(),
+  first_byte_seconds: z.number().positive().default(600),
+  idle_seconds: z.number().positive().default(180),
+});
+export type ModelEndpoint = z.infer<typeof ModelEndpoint>;

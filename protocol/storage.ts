@@ -1,0 +1,36 @@
+import type { EventType } from "./events.ts";
+
+/** A new event type does not compile until it is listed here. */
+export const isStored: Record<EventType, boolean> = {
+  session_created: true,
+  prompt: true,
+  snapshot: true,
+  run_started: true,
+  cancel_requested: true,
+  approval_resolved: true,
+  image_pinned: true,
+  grounded: true,
+  assistant_message: true,
+  tool_result: true,
+  notice: true,
+  todos: true,
+  checkpoint: true,
+  rolled_back: true,
+  approval_requested: true,
+  egress: true,
+  run_finished: true,
+  text_delta: false,
+  reasoning_delta: false,
+  tool_output: false,
+  model_retry: false,
+  progress: false,
+};
+
+/**
+ * The one way an event becomes text. PostgreSQL refuses NUL and providers refuse half a surrogate pair,
+ * so neither is ever stored.
+ */
+export const serialize = (value: unknown) =>
+  JSON.stringify(value, (_key, field) =>
+    typeof field === "string" ? field.toWellFormed().replaceAll("\0", "\u2400") : field,
+  );

@@ -1,0 +1,36 @@
+import type { EventBody, Usage } from "./events.ts";
+import type { SessionStatus } from "./sessions.ts";
+
+/** What a list shows of a session. The control plane keeps it beside the log; clients fold it themselves. */
+export interface Summary {
+  status: SessionStatus;
+  image_digest: string | null;
+  usage: Usage;
+}
+
+export const noUsage: Usage = { input_tokens: 0, output_tokens: 0, cached_tokens: 0, reasoning_tokens: 0 };
+export const emptySummary: Summary = { status: "queued", image_digest: null, usage: noUsage };
+
+export const addUsage = (a: Usage, b: Usage): Usage => ({
+  input_tokens: a.input_tokens + b.input_tokens,
+  output_tokens: a.output_tokens + b.output_tokens,
+  cached_tokens: a.cached_tokens + b.cached_tokens,
+  reasoning_tokens: a.reasoning_tokens + b.reasoning_tokens,
+});
+
+export function summarize(summary: Summary, event: EventBody): Summary {
+  switch (event.type) {
+    case "prompt":
+      return summary.status === "running" ? summary : { ...summary, status: "queued" };
+    case "run_started":
+      return { ...summary, status: "running" };
+    case "run_finished":
+      return { ...summary, status: event.status };
+    case "image_pinned":
+      return { ...summary, image_digest: summary.image_digest ?? event.digest };
+    case "assistant_message":
+      return { ...summary, usage: addUsage(summary.usage, event.usage) };
+    default:
+      return summary;
+  }
+}

@@ -1,0 +1,28 @@
+import type { EventOf, Image } from "../../protocol/events.ts";
+
+export type ModelReply = Omit<EventOf<"assistant_message">, "type" | "saw_seq">;
+
+/** A message never changes once it is in a conversation, so an adapter may remember its encoding. */
+export type Message =
+  | { role: "user"; text: string }
+  | ({ role: "assistant" } & Omit<ModelReply, "usage">)
+  | { role: "tool"; call_id: string; text: string; images?: Image[] };
+
+export interface ToolSchema {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+}
+
+export interface ModelRequest {
+  system: string;
+  messages: readonly Message[];
+  tools: readonly ToolSchema[];
+  signal: AbortSignal;
+  onEvent(event: EventOf<"text_delta" | "reasoning_delta" | "model_retry">): void;
+}
+
+export interface Model {
+  /** Retries what is worth retrying. `truncated` says that the provider cut the reply at its output limit. */
+  respond(request: ModelRequest): Promise<ModelReply & { truncated: boolean }>;
+}

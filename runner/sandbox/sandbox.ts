@@ -1,0 +1,49 @@
+import type { Duplex, Readable, Writable } from "node:stream";
+import type { z } from "zod";
+import type { SandboxLimits } from "../../protocol/settings.ts";
+import type { Operations } from "../toolbox/operations.ts";
+
+export interface CallOptions {
+  signal?: AbortSignal;
+  upload?: Readable;
+  /** Ended before the call resolves. */
+  download?: Writable;
+}
+
+/** A session's sandbox. If its container dies, calls under way fail and the next gets a new one on the same volume. */
+export interface Sandbox {
+  /** The toolbox is not trusted, so each caller says what a result must look like. */
+  call<Name extends keyof Operations, Result extends Awaited<ReturnType<Operations[Name]>>>(
+    name: Name,
+    input: Parameters<Operations[Name]>[0],
+    result: z.ZodType<Result>,
+    options?: CallOptions,
+  ): Promise<Result>;
+  /** Removes the container. The volume stays as a cache, unless it is discarded. */
+  release(options?: { discardVolume?: boolean }): Promise<void>;
+}
+
+export interface SandboxRequest {
+  /** From `resolveImage`. */
+  digest: string;
+  limits: SandboxLimits;
+  /** A free volume last used under this key is used again; otherwise the volume is empty. */
+  volumeKey: string;
+  /** Added to the image's environment for every command. Never a secret. */
+  env: Record<string, string>;
+  /** Written before the first command, by absolute path under /tmp or the home folder. */
+  files: Record<string, string | Uint8Array>;
+  /** Gets each connection made to 127.0.0.1:PROXY_PORT inside the sandbox. */
+  onProxyConnection(connection: Duplex): void;
+  signal: AbortSignal;
+}
+
+export const PROXY_PORT = 3128;
+
+export interface Sandboxes {
+  /** Gives `repository@sha256:…`, or the image's id when it has no registry. Null means the default image. */
+  resolveImage(reference: string | null, onProgress: (text: string) => void, signal: AbortSignal): Promise<string>;
+  open(request: SandboxRequest): Promise<Sandbox>;
+  /** Removes every container, the pool's too. */
+  close(): Promise<void>;
+}

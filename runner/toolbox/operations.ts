@@ -1,0 +1,13 @@
+import { fileOperations } from "./files/operations.ts";
+import type { Operation } from "./operation.ts";
+import { shellOperations } from "./shell/operations.ts";
+import { workspaceOperations } from "./workspace/operations.ts";
+
+/** All that a runner can ask of a toolbox. */
+export const operations = {
+  ...shellOperations,
+  ...fileOperations,
+  ...workspaceOperations,
+} satisfies Record<string, Operation>;
+
+export type Operations = typeof operations;

@@ -1,0 +1,44 @@
+import type { z } from "zod";
+import type { Artifact, ArtifactKind } from "../../protocol/artifacts.ts";
+import type { Bytes } from "../../protocol/client.ts";
+import type { Image, RunnerEvent } from "../../protocol/events.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+
+export type SaveArtifact = (name: string, kind: ArtifactKind, bytes: Bytes) => Promise<Artifact>;
+
+export interface ToolContext {
+  callId: string;
+  sandbox: Sandbox;
+  /** The absolute folder in the sandbox where commands start and from which relative paths count. */
+  cwd: string;
+  signal: AbortSignal;
+  emit(event: RunnerEvent): void;
+  saveArtifact: SaveArtifact;
+}
+
+export interface ToolOutput {
+  output: string;
+  /** The call ran but did not succeed, like a command that exits with 1. */
+  failed?: boolean;
+  images?: Image[];
+  artifact?: Artifact;
+}
+
+/** What permission rules are matched against. Paths are as the model wrote them. */
+export interface ToolSubject {
+  paths?: string[];
+  command?: string;
+}
+
+export interface Tool<Args = unknown> {
+  name: string;
+  description: string;
+  parameters: z.ZodType<Args>;
+  /** Calls that only `read` run side by side; the others run alone, in order, and are followed by a checkpoint. */
+  effect: "read" | "edit" | "execute";
+  subject?(args: Args): ToolSubject;
+  /** A thrown error's message becomes the result, so it should tell the model what to do next. */
+  run(args: Args, context: ToolContext): Promise<ToolOutput>;
+}
+
+export const defineTool = <Args>(tool: Tool<Args>): Tool<Args> => tool;

@@ -1,0 +1,57 @@
+// Bundles the `agent` command and the toolbox script into dist/, or into the folder given as an argument.
+import { chmodSync, copyFileSync, readFileSync, rmSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { join, resolve } from "node:path";
+import { build } from "esbuild";
+
+const root = join(import.meta.dirname, "..");
+const outdir = resolve(process.argv[2] ?? join(root, "dist"));
+const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+
+// An ES import of a built-in runs all its lazy getters: `node:http` alone then loads a whole fetch implementation.
+const lazyBuiltins = {
+  name: "lazy-builtins",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^[a-z]/ }, ({ path }) => (isBuiltin(path) ? { path, namespace: "builtin" } : null));
+    bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)});`,
+    }));
+  },
+};
+
+const common = {
+  absWorkingDir: root,
+  outdir,
+  bundle: true,
+  platform: "node",
+  target: "node20.19",
+  mainFields: ["module", "main"],
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: "external",
+  logLevel: "warning",
+};
+
+rmSync(outdir, { recursive: true, force: true });
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: { agent: "cli/main.ts" },
+    format: "esm",
+    splitting: true,
+    external: [...Object.keys(dependencies), "*.node", "cpu-features", "pg-native"],
+    define: { __dirname: "import.meta.dirname" },
+    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+    plugins: [lazyBuiltins],
+  }),
+  build({
+    ...common,
+    entryPoints: { toolbox: "runner/toolbox/main.ts" },
+    format: "cjs",
+    outExtension: { ".js": ".cjs" },
+  }),
+]);
+for (const grammar of ["web-tree-sitter/web-tree-sitter.wasm", "tree-sitter-bash/tree-sitter-bash.wasm"]) {
+  copyFileSync(join(root, "node_modules", grammar), join(outdir, grammar.split("/")[1]));
+}
+chmodSync(join(outdir, "agent.js"), 0o755);
