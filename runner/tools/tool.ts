@@ -11,6 +11,8 @@ export interface ToolContext {
   sandbox: Sandbox;
   /** The absolute folder in the sandbox where commands start and from which relative paths count. */
   cwd: string;
+  /** What permission rules deny this tool, in gitignore syntax from the workspace root. Checked on real paths. */
+  deniedPaths: readonly string[];
   signal: AbortSignal;
   emit(event: RunnerEvent): void;
   saveArtifact: SaveArtifact;
