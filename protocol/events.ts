@@ -95,7 +95,7 @@ const runnerEvents = [
   /** For a workspace that the runner fetched itself. */
   event("grounded", { grounding: Grounding }),
   event("assistant_message", {
-    /** The last event that the model had been shown: a later prompt is still unread. */
+    /** The last prompt that the model had been shown: a later one is still unread. */
     saw_seq: z.int(),
     text: z.string(),
     reasoning: z.string(),
@@ -103,6 +103,8 @@ const runnerEvents = [
     usage: Usage,
     opaque: Opaque.optional(),
   }),
+  /** Only for a call that waited for approval: until this, a takeover knows that it has not run. */
+  event("tool_started", { call_id: z.string() }),
   event("tool_result", {
     call_id: z.string(),
     outcome: z.enum(["ok", "error", "refused", "interrupted"]),

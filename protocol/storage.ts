@@ -11,6 +11,7 @@ export const isStored: Record<EventType, boolean> = {
   image_pinned: true,
   grounded: true,
   assistant_message: true,
+  tool_started: true,
   tool_result: true,
   notice: true,
   todos: true,
