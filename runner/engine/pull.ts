@@ -1,0 +1,40 @@
+import type Docker from "dockerode";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { engineMessages, type OnProgress, oneLine, throttled } from "./progress.ts";
+
+const megabytes = (bytes: number) => Math.round(bytes / 1e6);
+
+export async function pullImage(docker: Docker, reference: string, onProgress: OnProgress, signal?: AbortSignal) {
+  onProgress(`Pulling ${reference}`);
+  const report = throttled(onProgress);
+  const layers = new Map<string | undefined, number>();
+  let received = 0;
+  try {
+    const stream = await docker.pull(reference, { abortSignal: signal });
+    for await (const { id, status, progressDetail } of engineMessages(stream)) {
+      if (status === "Downloading" && progressDetail?.current) {
+        received += progressDetail.current - (layers.get(id) ?? 0);
+        layers.set(id, progressDetail.current);
+      }
+      report(`Pulling ${reference}: ${megabytes(received)} MB received${status === "Extracting" ? ", unpacking" : ""}`);
+    }
+  } catch (cause) {
+    signal?.throwIfAborted();
+    throw pullFailure(reference, cause);
+  }
+}
+
+function pullFailure(reference: string, cause: unknown) {
+  const { statusCode } = cause as { statusCode?: number };
+  const reason = oneLine(messageOf(cause).replace(/^\(HTTP code \d+\).*? - /, "")).slice(0, 1000);
+  const failed = `The image ${reference} could not be pulled: ${reason}.`;
+  if (statusCode === 400 || /invalid reference format/.test(reason)) {
+    return new DrydockError("invalid", `${failed} Write it as name:tag or name@sha256:digest.`, { cause });
+  }
+  if (statusCode === 404 || /manifest unknown|denied|unauthorized|no basic auth|no matching manifest/i.test(reason)) {
+    const next = "Check its name and tag; if it is private, pull it first with `docker pull`.";
+    return new DrydockError("not_found", `${failed} ${next}`, { cause });
+  }
+  const next = "Check that the engine can reach its registry and has disk space, then try again.";
+  return new DrydockError("unavailable", `${failed} ${next}`, { cause });
+}
