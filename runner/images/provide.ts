@@ -1,0 +1,70 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { stripVTControlCharacters } from "node:util";
+import type Docker from "dockerode";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { engineMessages, type OnProgress, oneLine, throttled } from "../engine/progress.ts";
+import { shippedFile } from "../installation.ts";
+import { type Base, baseIdentity, ensureBase } from "./base.ts";
+import { ensureImage } from "./store.ts";
+
+/** The id of the image that holds the toolbox's runtime under /.drydock, built on first use. */
+export const ensureToolboxImage = (docker: Docker, onProgress: OnProgress) => provide(docker, "toolbox", onProgress);
+
+/** The id of the image for sessions that name none, built on first use. */
+export const ensureDefaultImage = (docker: Docker, onProgress: OnProgress) => provide(docker, "sandbox", onProgress);
+
+async function provide(docker: Docker, name: string, onProgress: OnProgress): Promise<string> {
+  const files = ["install-packages.sh", ...readdirSync(shippedFile("images", name)).map((file) => `${name}/${file}`)];
+  const contents = files.sort().map((file) => readFileSync(shippedFile("images", file), "utf8"));
+  return ensureImage(
+    docker,
+    {
+      repository: `drydock/${name}`,
+      inputs: [baseIdentity(), ...contents],
+      make: async (tag, report) => build(docker, { name, files, tag, base: await ensureBase(docker, report) }, report),
+    },
+    onProgress,
+  );
+}
+
+interface Build {
+  name: string;
+  files: string[];
+  tag: string;
+  base: Base;
+}
+
+const proxySettings = () => Object.entries(process.env).filter(([name]) => /^(https?|no)_proxy$/i.test(name));
+
+async function build(docker: Docker, { name, files, tag, base }: Build, onProgress: OnProgress) {
+  const building = `Building the ${name} image`;
+  onProgress(`${building} (first use only)`);
+  const report = throttled(onProgress);
+  let output = "";
+  try {
+    const stream = await docker.buildImage(
+      { context: shippedFile("images"), src: files },
+      {
+        t: tag,
+        dockerfile: `${name}/Dockerfile`,
+        buildargs: { ...Object.fromEntries(proxySettings()), BASE_IMAGE: base.id },
+        // An engine may have no bridge, so a build that installs packages borrows the host's network.
+        networkmode: base.complete ? "none" : "host",
+        forcerm: true,
+      },
+    );
+    for await (const message of engineMessages(stream)) {
+      const text = oneLine(stripVTControlCharacters(message.stream ?? ""));
+      if (!text || /^(--->|Removing intermediate)/.test(text)) continue;
+      output = `${output}\n${text}`.slice(-1500);
+      report(`${building}: ${text.slice(0, 100)}`);
+    }
+  } catch (cause) {
+    throw new DrydockError(
+      "unavailable",
+      `The ${name} image could not be built: ${oneLine(messageOf(cause))}. It needs disk space, a Debian base with ` +
+        `Node 20.19 or later (AGENT_BASE_IMAGE), and a way to that base's package mirror. The build ended with:\n${output.trim()}`,
+      { cause },
+    );
+  }
+}
