@@ -1,5 +1,5 @@
 import type Docker from "dockerode";
-import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { DrydockError, isKind, messageOf } from "../../protocol/errors.ts";
 import type { OnProgress } from "../engine/progress.ts";
 import { pullImage } from "../engine/pull.ts";
 import { ensureDebianBase } from "./debian-base.ts";
@@ -27,12 +27,12 @@ export async function ensureBase(docker: Docker, onProgress: OnProgress): Promis
   const fromPackages = async () => ({ id: await ensureDebianBase(docker, onProgress), complete: true });
   if (reference === debianPackages) return fromPackages();
   try {
-    if (!(await imageId(docker, reference))) await pullImage(docker, reference, onProgress);
+    // A malformed name fails the look-up too, and the pull says better what is wrong with it.
+    if (!(await imageId(docker, reference).catch(() => undefined))) await pullImage(docker, reference, onProgress);
     return { id: (await docker.getImage(reference).inspect()).Id, complete: false };
   } catch (pullError) {
     // A registry that says the chosen base does not exist has found a mistake, which a stand-in would hide.
-    const unreachable = pullError instanceof DrydockError && pullError.kind === "unavailable";
-    if (!unreachable && reference !== defaultBase) throw pullError;
+    if (!isKind(pullError, "unavailable") && reference !== defaultBase) throw pullError;
     onProgress(`${reference} cannot be pulled, so a base made from Debian's packages takes its place`);
     return fromPackages().catch((cause) => {
       throw new DrydockError("unavailable", `${messageOf(pullError)}\n${messageOf(cause)}`, { cause });

@@ -1,0 +1,51 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf } from "../../protocol/errors.ts";
+import { hasApt, run } from "../../runner/images/apt.ts";
+import { shippedFile } from "../../runner/installation.ts";
+import { installWithoutServices } from "./packages.ts";
+import { extendPath, findProgram } from "./path.ts";
+
+const programs = [
+  { name: "git", debian: "git", suites: "workspaces and patches" },
+  { name: "initdb", debian: "postgresql", unit: "postgresql.service", suites: "PostgreSQL" },
+  { name: "docker-registry", debian: "docker-registry", unit: "docker-registry.service", suites: "image registries" },
+  { name: "busybox", debian: "busybox-static", suites: "BusyBox images" },
+  { name: "rg", debian: "ripgrep", suites: "search" },
+  { name: "tmux", debian: "tmux", suites: "the terminal" },
+  { name: "minio", suites: "S3" },
+];
+
+const postgresVersions = "/usr/lib/postgresql";
+const minioPrefix = shippedFile(".cache/minio");
+
+function missingPrograms() {
+  const versions = existsSync(postgresVersions) ? readdirSync(postgresVersions).sort().reverse() : [];
+  extendPath(...versions.map((version) => join(postgresVersions, version, "bin")), join(minioPrefix, "bin"));
+  return programs.filter(({ name }) => !findProgram(name));
+}
+
+const warn = (error: unknown) => console.error(messageOf(error));
+
+/** Puts the programs that the tests start on the PATH, and says which suites go without. */
+export async function provideTestPrograms() {
+  const wanted = missingPrograms();
+  const packages = wanted.flatMap(({ debian }) => debian ?? []);
+  if (packages.length > 0 && hasApt()) {
+    console.error(`Installing ${packages.join(", ")} for the tests, as root`);
+    const units = wanted.flatMap(({ unit }) => unit ?? []);
+    await installWithoutServices(packages, units).catch(warn);
+  }
+  if (!findProgram("minio") && findProgram("micromamba")) {
+    console.error(`Installing MinIO from conda-forge into ${minioPrefix}`);
+    const channel = ["--override-channels", "--channel", "conda-forge"];
+    await run("micromamba", ["create", "--yes", "--prefix", minioPrefix, ...channel, "minio-server"]).catch(warn);
+  }
+
+  const missing = missingPrograms();
+  if (missing.length > 0 && process.env.CI) {
+    throw new Error(`CI skips no test. Put these on the PATH: ${missing.map(({ name }) => name).join(", ")}.`);
+  }
+  for (const { name, suites } of missing)
+    console.error(`Skipping the suites for ${suites}: ${name} is not on the PATH.`);
+}
