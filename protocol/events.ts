@@ -131,6 +131,8 @@ const runnerEvents = [
     reason: z.string(),
     bytes_sent: z.int(),
     bytes_received: z.int(),
+    /** Set when the event sums up this many decisions of a burst. */
+    count: z.int().optional(),
   }),
   /** Also written by the control plane, for a run that no runner holds. */
   event("run_finished", {
