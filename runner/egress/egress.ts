@@ -1,0 +1,67 @@
+import type { Duplex } from "node:stream";
+import type { EgressPolicy } from "../../protocol/policy.ts";
+import type { Approver } from "../jobs/approver.ts";
+import { Authority } from "./authority.ts";
+import { clientSetup } from "./client-setup.ts";
+import { Credentials } from "./credentials.ts";
+import { type Resolver, systemResolver } from "./decide.ts";
+import { Dialer } from "./dialer.ts";
+import { Entrance } from "./entrance.ts";
+import { Gate } from "./gate.ts";
+import { type EgressEvent, Journal } from "./journal.ts";
+import { rulesOf } from "./rules.ts";
+import { parseUpstream } from "./upstream.ts";
+
+export interface EgressOptions {
+  policy: EgressPolicy;
+  /** Values by name. Only those that `policy.credentials` names are used. */
+  secrets: Record<string, string>;
+  approve: Approver;
+  emit(event: EgressEvent): void;
+  /** A company's proxy, written as in HTTPS_PROXY. */
+  upstream?: string;
+  /** The hosts to reach without it, written as in NO_PROXY. */
+  noProxy?: string;
+  /** PEM certificates that the proxy and the sandbox trust besides the public roots. */
+  extraCa?: string[];
+  resolve?: Resolver;
+}
+
+/** One session's way out. It listens on no port: connections come over the sandbox's pipe. */
+export interface Egress {
+  env: Record<string, string>;
+  files: Record<string, string | Uint8Array>;
+  accept(connection: Duplex): void;
+  /** Sentences for the model about what was refused since the last call. */
+  takeRefusals(): string[];
+  /** Ends every connection, and resolves when their events have been emitted. */
+  close(): Promise<void>;
+}
+
+export async function openEgress(options: EgressOptions): Promise<Egress> {
+  const { policy, secrets, approve, extraCa = [], resolve = systemResolver } = options;
+  // A rule that cannot be read fails the session now, not its first download.
+  rulesOf(policy);
+  const upstream = options.upstream ? parseUpstream(options.upstream, options.noProxy) : undefined;
+  const authority = new Authority();
+  const credentials = new Credentials(policy, secrets);
+  const journal = new Journal((event) => options.emit(event));
+  const dialer = new Dialer(extraCa);
+  const gate = new Gate(policy, approve, resolve, upstream);
+  const entrance = new Entrance({ gate, dialer, authority, credentials, journal });
+  for (const name of credentials.missing) {
+    journal.tell(`The secret ${name} is not set, so Drydock's proxy cannot add it to requests.`);
+  }
+  const { env, files } = clientSetup([authority.certificate, ...extraCa]);
+  return {
+    env: { ...credentials.env, ...env },
+    files,
+    accept: (connection) => entrance.accept(connection),
+    takeRefusals: () => journal.takeRefusals(),
+    async close() {
+      await entrance.close();
+      dialer.close();
+      journal.flush();
+    },
+  };
+}
