@@ -27,11 +27,9 @@ export const isStored: Record<EventType, boolean> = {
   progress: false,
 };
 
-/**
- * The one way an event becomes text. PostgreSQL refuses NUL and providers refuse half a surrogate pair,
- * so neither is ever stored.
- */
+/** PostgreSQL refuses NUL and providers refuse half a surrogate pair, so neither is ever stored. */
+export const storableText = (text: string) => text.toWellFormed().replaceAll("\0", "\u2400");
+
+/** The one way an event becomes text. */
 export const serialize = (value: unknown) =>
-  JSON.stringify(value, (_key, field) =>
-    typeof field === "string" ? field.toWellFormed().replaceAll("\0", "\u2400") : field,
-  );
+  JSON.stringify(value, (_key, field) => (typeof field === "string" ? storableText(field) : field));
