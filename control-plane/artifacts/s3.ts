@@ -1,0 +1,70 @@
+import { Readable } from "node:stream";
+import {
+  CreateBucketCommand,
+  DeleteObjectCommand,
+  GetObjectCommand,
+  HeadBucketCommand,
+  S3Client,
+} from "@aws-sdk/client-s3";
+import { Upload } from "@aws-sdk/lib-storage";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import type { Blobs } from "./blobs.ts";
+
+export interface S3Location {
+  bucket: string;
+  prefix?: string;
+}
+
+const named = (error: unknown, ...names: string[]) => error instanceof Error && names.includes(error.name);
+
+/** The endpoint, region and credentials come from the standard AWS_* variables. */
+export async function openS3({ bucket: Bucket, prefix = "" }: S3Location): Promise<Blobs> {
+  const ownEndpoint = Boolean(process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL);
+  const client = new S3Client({
+    forcePathStyle: ownEndpoint,
+    // Other stores have no regions, but a signature must name one.
+    ...(ownEndpoint && { region: process.env.AWS_REGION || "us-east-1" }),
+    // Some stores reject the SDK's default, a checksum trailing the body. Uploads ask for one in a header.
+    requestChecksumCalculation: "WHEN_REQUIRED",
+    responseChecksumValidation: "WHEN_REQUIRED",
+    requestHandler: {
+      connectionTimeout: 5000,
+      socketTimeout: 60_000,
+      httpAgent: { maxSockets: 500 },
+      httpsAgent: { maxSockets: 500 },
+    },
+  });
+  const object = (key: string) => ({ Bucket, Key: prefix.replace(/[^/]$/, "$&/") + key });
+
+  function refuse(cause: unknown): never {
+    if (cause instanceof DrydockError) throw cause;
+    const message = `The control plane cannot use the S3 bucket ${Bucket} (${messageOf(cause)}). Check the AWS_* settings and that the store is running.`;
+    throw new DrydockError("unavailable", message, { cause });
+  }
+
+  await client
+    .send(new HeadBucketCommand({ Bucket }))
+    .catch((error) => (named(error, "NotFound") ? client.send(new CreateBucketCommand({ Bucket })) : refuse(error)))
+    .catch((error) => named(error, "BucketAlreadyOwnedByYou", "OperationAborted") || refuse(error));
+
+  return {
+    async put(key, chunks) {
+      // Up to 5 MiB goes in one PUT, and more in parts of that size, each checked by the store.
+      const params = {
+        ...object(key),
+        Body: Readable.from(chunks, { objectMode: false }),
+        ChecksumAlgorithm: "SHA256" as const,
+      };
+      await new Upload({ client, params, queueSize: 2 }).done().catch(refuse);
+    },
+    get: (key) =>
+      client.send(new GetObjectCommand(object(key))).then(
+        ({ Body }) => (Body instanceof Readable ? Body : undefined),
+        (error) => (named(error, "NoSuchKey") ? undefined : refuse(error)),
+      ),
+    async remove(key) {
+      await client.send(new DeleteObjectCommand(object(key))).catch(refuse);
+    },
+    close: () => client.destroy(),
+  };
+}

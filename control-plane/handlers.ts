@@ -1,0 +1,22 @@
+import { PROTOCOL_VERSION } from "../protocol/version.ts";
+import type { Handlers } from "./api/handler.ts";
+import { artifactRoutes } from "./artifacts/routes.ts";
+import { jobRoutes } from "./jobs/routes.ts";
+import { runnerRoutes } from "./jobs/runner-routes.ts";
+import type { Plane } from "./plane.ts";
+import { sessionRoutes } from "./sessions/routes.ts";
+import { snapshotRoutes } from "./sessions/snapshot-routes.ts";
+
+/** A route in protocol/routes.ts does not compile until it has a handler here. */
+export const handlersOf = (plane: Plane): Handlers => ({
+  async "GET /healthz"() {
+    await plane.database.sql.selectFrom("format").select("version").execute();
+    return { protocol: PROTOCOL_VERSION };
+  },
+  "GET /.well-known/jwks.json": () => plane.tokens.jwks(),
+  ...sessionRoutes(plane),
+  ...snapshotRoutes(plane),
+  ...artifactRoutes(plane),
+  ...runnerRoutes(plane),
+  ...jobRoutes(plane),
+});

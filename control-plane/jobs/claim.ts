@@ -1,0 +1,84 @@
+import type { Job, JobClaims } from "../../protocol/jobs.ts";
+import { restrict } from "../../protocol/policy.ts";
+import type { RunSettings } from "../../protocol/settings.ts";
+import { digestOf } from "../digest.ts";
+import type { Plane } from "../plane.ts";
+import type { Draft } from "../sessions/draft.ts";
+import { fromRow } from "../sessions/record.ts";
+import { traceQueueWait } from "../tracing.ts";
+import { abandonRun } from "./lifecycle.ts";
+
+export interface Claimant {
+  id: string;
+  name: string;
+}
+
+type Claiming = Pick<Plane, "database" | "sessions" | "operators" | "tokens" | "leaseMs">;
+
+/** Leases the job that has waited longest, if any. Nothing is taken once `gone` is aborted. */
+export async function claimJob(plane: Claiming, runner: Claimant, gone: AbortSignal): Promise<Job | null> {
+  const { database, sessions, tokens, leaseMs } = plane;
+  const claimed = await sessions.transact(async (tx, open) => {
+    const oldest = tx.selectFrom("sessions").select("id").where("job", "=", "queued").orderBy("queued_at").limit(1);
+    const row = await tx
+      .updateTable("sessions")
+      .set((eb) => ({
+        job: "leased",
+        epoch: eb("epoch", "+", 1),
+        runner: runner.id,
+        lease_until: Date.now() + leaseMs,
+      }))
+      .where("id", "=", database.locking(oldest, "skip"))
+      .returningAll()
+      .executeTakeFirst();
+    if (!row) return "none";
+    const job = await startRun(plane, open(fromRow(row)), runner);
+    gone.throwIfAborted();
+    return job;
+  });
+  if (claimed === "none") return null;
+  if (claimed === "abandoned") return claimJob(plane, runner, gone);
+
+  const { job, claims, queuedAt } = claimed;
+  traceQueueWait(job.traceparent, job.session_id, job.epoch, queuedAt);
+  return { ...job, token: await tokens.sign(claims), lease_ms: leaseMs };
+}
+
+async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant) {
+  const { tx, session } = draft;
+  const { id, epoch, state } = session;
+  const asked = await tx.selectFrom("jobs").selectAll().where("session_id", "=", id).executeTakeFirstOrThrow();
+  const operator = operators.settingsOf(id, asked.sealed_operator);
+  if (!operator) {
+    const error = "This run's settings cannot be decrypted, because jobs.key has changed. Send the prompt again.";
+    abandonRun(draft, "failed", "internal_error", error);
+    return "abandoned" as const;
+  }
+  const grants = await tx.selectFrom("grants").select("key").where("owner", "=", session.owner).execute();
+  const settings: RunSettings = JSON.parse(asked.settings);
+  const { model } = asked;
+  state.batch = 0;
+  state.connection = undefined;
+
+  const job: Omit<Job, "token" | "lease_ms"> = {
+    session_id: id,
+    epoch,
+    last_seq: draft.append({ type: "run_started", runner: runner.name, epoch, model }),
+    model,
+    endpoint: Object.entries(operator.providers).find(([name]) => model.startsWith(`${name}/`))?.[1] ?? null,
+    image: session.image ?? operator.image ?? null,
+    policy: restrict(operator.policy, settings.restriction),
+    granted: grants.map((grant) => grant.key),
+    sandbox: operator.sandbox,
+    volume_key: session.source,
+    traceparent: asked.traceparent,
+  };
+  const claims: JobClaims = {
+    sub: id,
+    epoch,
+    image: state.summary.image_digest ?? job.image,
+    policy: digestOf(job.policy),
+    secrets: [...new Set(job.policy.egress.credentials.map((credential) => credential.secret))],
+  };
+  return { job, claims, queuedAt: session.queued_at };
+}

@@ -1,0 +1,82 @@
+import type { Job } from "../../protocol/jobs.ts";
+import type { Signals } from "../store/database.ts";
+import type { Claimant } from "./claim.ts";
+
+const WAIT_MS = 25_000;
+
+interface Waiter {
+  runner: Claimant;
+  gone: AbortSignal;
+  expired: boolean;
+  resolve(job: Job | null): void;
+  reject(error: unknown): void;
+}
+
+/** Offers queued jobs to this replica's waiting runners in turn, so a new job costs one claim however many wait. */
+export class Dispatcher {
+  private readonly waiters = new Set<Waiter>();
+  private offering = false;
+  private woken = false;
+  private closed = false;
+
+  constructor(
+    signals: Signals,
+    private readonly claim: (runner: Claimant, gone: AbortSignal) => Promise<Job | null>,
+  ) {
+    signals.on("news", ({ job }) => job === "queued" && this.wake());
+    signals.on("reconnected", () => this.wake());
+  }
+
+  async wait(runner: Claimant, gone: AbortSignal): Promise<Job | null> {
+    let timer: NodeJS.Timeout | undefined;
+    return new Promise<Job | null>((resolve, reject) => {
+      const waiter = { runner, gone, expired: false, resolve, reject };
+      // A waiter is out of the set while its claim is under way, and is then left to finish.
+      const leave = () => {
+        waiter.expired = true;
+        if (this.waiters.delete(waiter)) resolve(null);
+      };
+      timer = setTimeout(leave, WAIT_MS);
+      gone.addEventListener("abort", leave);
+      this.enlist(waiter);
+      void this.wake();
+    }).finally(() => clearTimeout(timer));
+  }
+
+  async wake(): Promise<void> {
+    this.woken = true;
+    if (this.offering) return;
+    this.offering = true;
+    for (const waiter of this.waiters) {
+      if (!this.woken) break;
+      this.woken = false;
+      this.waiters.delete(waiter);
+      if (await this.offer(waiter)) this.woken = true;
+    }
+    this.offering = false;
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const { resolve } of this.waiters) resolve(null);
+    this.waiters.clear();
+  }
+
+  /** Returns whether the queue may still hold a job. */
+  private async offer(waiter: Waiter): Promise<boolean> {
+    try {
+      const job = await this.claim(waiter.runner, waiter.gone);
+      if (job) waiter.resolve(job);
+      else this.enlist(waiter);
+      return job !== null;
+    } catch (error) {
+      waiter.reject(error);
+      return true;
+    }
+  }
+
+  private enlist(waiter: Waiter): void {
+    if (this.closed || waiter.gone.aborted || waiter.expired) waiter.resolve(null);
+    else this.waiters.add(waiter);
+  }
+}

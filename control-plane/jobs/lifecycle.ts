@@ -1,0 +1,99 @@
+import { DrydockError } from "../../protocol/errors.ts";
+import type { EndReason, RunnerEvent, RunStatus } from "../../protocol/events.ts";
+import type { Draft } from "../sessions/draft.ts";
+import { requireLease, type SessionRecord } from "../sessions/record.ts";
+
+/* The rules by which a job moves between queued, leased and ended. */
+
+const MOST_LOST_LEASES = 5;
+
+export function queueRun({ session }: Draft): void {
+  Object.assign(session, { job: "queued", runner: null, queued_at: Date.now() } satisfies Partial<SessionRecord>);
+  session.state.lost_leases = 0;
+  session.state.unread_prompt = undefined;
+  session.state.cancel = undefined;
+}
+
+/** Ends a run that no runner holds. */
+export function abandonRun(draft: Draft, status: RunStatus, reason: EndReason, error: string | undefined): void {
+  draft.append({ type: "run_finished", status, reason, error, final_text: "", changed_files: [], artifacts: [] });
+  endRun(draft, status);
+}
+
+/** A prompt that the run never read starts another, unless the run failed or was cancelled after it. */
+function endRun(draft: Draft, status: RunStatus): void {
+  const { session } = draft;
+  const { unread_prompt, cancel } = session.state;
+  if (unread_prompt && (cancel ? unread_prompt > cancel.seq : status === "finished")) queueRun(draft);
+  else Object.assign(session, { job: null, runner: null } satisfies Partial<SessionRecord>);
+}
+
+export function cancelRun(draft: Draft, author: string, reason: string | undefined): void {
+  const { job, state } = draft.session;
+  if (job === "queued") {
+    state.unread_prompt = undefined;
+    abandonRun(draft, "cancelled", "cancelled", reason);
+  } else if (job === "leased" && (!state.cancel || (state.unread_prompt ?? 0) > state.cancel.seq)) {
+    state.cancel = { seq: draft.append({ type: "cancel_requested", author, reason }), reason };
+  }
+}
+
+/** The job keeps its place in the queue. */
+function handBack(draft: Draft): void {
+  const { session } = draft;
+  if (session.state.cancel) abandonRun(draft, "cancelled", "cancelled", session.state.cancel.reason);
+  else Object.assign(session, { job: "queued", runner: null } satisfies Partial<SessionRecord>);
+}
+
+export function releaseLease(draft: Draft, epoch: number): void {
+  const { session } = draft;
+  if (session.state.ended?.epoch === epoch) return;
+  requireLease(session, epoch);
+  session.state.ended = { epoch, last_seq: session.last_seq };
+  handBack(draft);
+}
+
+export function loseLease(draft: Draft): void {
+  const { state } = draft.session;
+  if (++state.lost_leases < MOST_LOST_LEASES || state.cancel) {
+    handBack(draft);
+    return;
+  }
+  const error = `${MOST_LOST_LEASES} runners in turn died or were cut off during this run. Check their logs and memory, then send the prompt again.`;
+  abandonRun(draft, "failed", "runners_lost", error);
+}
+
+/** Returns the session's last `seq`. Every refusal comes before the first change, as a group commit needs. */
+export function appendBatch(draft: Draft, epoch: number, batch: number, events: RunnerEvent[]): number {
+  const { session } = draft;
+  const { state } = session;
+  if (state.ended?.epoch === epoch && batch <= (state.ended.batch ?? 0)) return state.ended.last_seq;
+  requireLease(session, epoch);
+  if (batch <= state.batch) return session.last_seq;
+  checkImage(state.summary.image_digest, events);
+  const [finish, second] = events.filter((event) => event.type === "run_finished");
+  if (second) throw new DrydockError("invalid", "A run finishes once, but this batch holds two run_finished events.");
+
+  draft.batch = batch;
+  for (const event of events) {
+    draft.append(event);
+    if (event.type === "assistant_message" && event.saw_seq >= (state.unread_prompt ?? 0)) {
+      state.unread_prompt = undefined;
+    }
+  }
+  // A batch of deltas alone costs no write; streams drop its repeats.
+  if (draft.rows.length > 0) state.batch = batch;
+  if (finish) {
+    state.ended = { epoch, batch, last_seq: session.last_seq };
+    endRun(draft, finish.status);
+  }
+  return session.last_seq;
+}
+
+function checkImage(pinned: string | null, events: RunnerEvent[]): void {
+  const digests = events.filter((event) => event.type === "image_pinned").map((event) => event.digest);
+  const first = pinned ?? digests[0];
+  const other = digests.find((digest) => digest !== first);
+  if (other === undefined) return;
+  throw new DrydockError("conflict", `This session is pinned to ${first}. Start a new session to use ${other}.`);
+}

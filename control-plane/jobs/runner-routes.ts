@@ -1,0 +1,55 @@
+import { randomUUID } from "node:crypto";
+import { DrydockError } from "../../protocol/errors.ts";
+import { storableText } from "../../protocol/storage.ts";
+import type { Handlers } from "../api/handler.ts";
+import type { Plane } from "../plane.ts";
+import { releaseLease } from "./lifecycle.ts";
+
+const LISTED_MS = 120_000;
+const REMEMBERED_MS = 30 * 86_400_000;
+
+export const runnerRoutes = ({ database: { sql }, sessions, dispatcher }: Plane) =>
+  ({
+    async "GET /v1/runners"() {
+      const leased = sql.selectFrom("sessions").where("job", "=", "leased");
+      const counts = await leased
+        .select(({ fn }) => ["runner", fn.countAll<number>().as("running")])
+        .groupBy("runner")
+        .execute();
+      const running = new Map(counts.map((count) => [count.runner, count.running]));
+      const runners = await sql
+        .selectFrom("runners")
+        .selectAll()
+        .where((eb) =>
+          eb.or([eb("last_seen_at", ">", Date.now() - LISTED_MS), eb("id", "in", leased.select("runner"))]),
+        )
+        .orderBy("name")
+        .execute();
+      return { runners: runners.map((runner) => ({ ...runner, running: running.get(runner.id) ?? 0 })) };
+    },
+
+    async "POST /v1/runners"({ body }) {
+      const runner = { id: randomUUID(), name: storableText(body.name), slots: body.slots, last_seen_at: Date.now() };
+      await sql
+        .deleteFrom("runners")
+        .where("last_seen_at", "<", Date.now() - REMEMBERED_MS)
+        .execute();
+      await sql.insertInto("runners").values(runner).execute();
+      return { id: runner.id };
+    },
+
+    async "POST /v1/runners/{runner}/claim"({ params, gone }) {
+      const runner = await sql
+        .updateTable("runners")
+        .set({ last_seen_at: Date.now() })
+        .where("id", "=", params.runner)
+        .returning(["id", "name"])
+        .executeTakeFirst();
+      if (!runner) throw new DrydockError("not_found", `Runner ${params.runner} is not registered. Register it again.`);
+      const job = await dispatcher.wait(runner, gone());
+      if (!job || !gone().aborted) return { job };
+      // The runner left while its claim was being committed.
+      await sessions.change(job.session_id, (draft) => releaseLease(draft, job.epoch));
+      return { job: null };
+    },
+  }) satisfies Partial<Handlers>;

@@ -1,0 +1,28 @@
+import type { Logger } from "pino";
+import type { Blobs } from "./artifacts/blobs.ts";
+import type { Authenticate } from "./identity/callers.ts";
+import type { JobTokens } from "./identity/job-tokens.ts";
+import type { Dispatcher } from "./jobs/dispatcher.ts";
+import type { LeaseWatch } from "./jobs/lease-watch.ts";
+import type { Operators } from "./jobs/operators.ts";
+import type { GroupCommit } from "./sessions/group-commit.ts";
+import type { SessionStore } from "./sessions/store.ts";
+import type { Database } from "./store/database.ts";
+import type { Feed } from "./streams/feed.ts";
+
+/** The parts of one replica, as its routes see them. All that must outlive it is in `database` and `blobs`. */
+export interface Plane {
+  database: Database;
+  blobs: Blobs;
+  sessions: SessionStore;
+  groups: GroupCommit;
+  feed: Feed;
+  dispatcher: Dispatcher;
+  leases: LeaseWatch;
+  leaseMs: number;
+  operators: Operators;
+  tokens: JobTokens;
+  authenticate: Authenticate;
+  log: Logger;
+  onActivity(): void;
+}

@@ -1,0 +1,112 @@
+import { chmodSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import type { Logger } from "pino";
+import { DrydockError } from "../protocol/errors.ts";
+import type { OperatorSettings } from "../protocol/operator.ts";
+import type { ServerAddress } from "../protocol/transport.ts";
+import { createApi } from "./api/app.ts";
+import { type Listen, listen } from "./api/listen.ts";
+import type { Blobs } from "./artifacts/blobs.ts";
+import { openFolder } from "./artifacts/folder.ts";
+import type { S3Location } from "./artifacts/s3.ts";
+import { handlersOf } from "./handlers.ts";
+import { authenticator } from "./identity/callers.ts";
+import { JobTokens } from "./identity/job-tokens.ts";
+import { claimJob } from "./jobs/claim.ts";
+import { Dispatcher } from "./jobs/dispatcher.ts";
+import { LeaseWatch } from "./jobs/lease-watch.ts";
+import { Operators } from "./jobs/operators.ts";
+import type { Plane } from "./plane.ts";
+import { GroupCommit } from "./sessions/group-commit.ts";
+import { SessionStore } from "./sessions/store.ts";
+import type { Database } from "./store/database.ts";
+import { openDatabase } from "./store/open.ts";
+import { Feed } from "./streams/feed.ts";
+
+export interface ControlPlaneOptions {
+  /** A private folder for the SQLite file, the artifacts and the key that seals local settings. */
+  home: string;
+  listen: Listen;
+  databaseUrl?: string;
+  s3?: S3Location;
+  adminToken: string;
+  runnerToken: string;
+  operator: OperatorSettings;
+  /** One user's background process: prompts may bring their own settings, and the runner lives and dies with it. */
+  local: boolean;
+  leaseMs?: number;
+  log: Logger;
+  /** Runs as each request of a user or a job starts and ends. */
+  onActivity?(): void;
+}
+
+export interface ControlPlane {
+  address: ServerAddress;
+  /** No job is queued or running, and no stream is open. */
+  isIdle(): Promise<boolean>;
+  close(): Promise<void>;
+}
+
+export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
+  const { home, s3 } = options;
+  if (options.adminToken === options.runnerToken) {
+    throw new DrydockError(
+      "invalid",
+      "AGENT_ADMIN_TOKEN and AGENT_RUNNER_TOKEN are the same. Give each its own value.",
+    );
+  }
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  chmodSync(home, 0o700);
+
+  const opened: { close(): unknown }[] = [];
+  const keep = <Part extends { close(): unknown }>(part: Part) => {
+    opened.unshift(part);
+    return part;
+  };
+  const closeParts = async () => {
+    for (const part of opened.splice(0)) await part.close();
+  };
+  try {
+    const database = keep(await openDatabase(home, options.databaseUrl, options.log));
+    const blobs = keep(s3 ? await (await import("./artifacts/s3.ts")).openS3(s3) : openFolder(join(home, "artifacts")));
+    const plane = await assemble(options, database, blobs);
+    const waiting = [plane.leases, plane.dispatcher, plane.feed].map(keep);
+    const server = keep(await listen(options.listen, createApi(plane, handlersOf(plane))));
+    // These end first, or the server would wait for their connections.
+    keep({ close: () => waiting.map((part) => part.close()) });
+    // The runner that held any lease here died with the previous process.
+    if (options.local) await plane.leases.takeExpired(Number.MAX_SAFE_INTEGER);
+
+    let closed: Promise<void> | undefined;
+    return { address: server.address, isIdle: () => isIdle(plane), close: () => (closed ??= closeParts()) };
+  } catch (error) {
+    await closeParts();
+    throw error;
+  }
+}
+
+async function assemble(options: ControlPlaneOptions, database: Database, blobs: Blobs): Promise<Plane> {
+  const { log, leaseMs = 30_000 } = options;
+  const sessions = new SessionStore(database);
+  const tokens = await JobTokens.open(database.sql);
+  const operators = new Operators(options.operator, options.local, options.home);
+  const claiming = { database, sessions, tokens, operators, leaseMs };
+  const dispatcher = new Dispatcher(database.signals, (runner, gone) => claimJob(claiming, runner, gone));
+  return {
+    ...claiming,
+    blobs,
+    dispatcher,
+    groups: new GroupCommit(sessions),
+    feed: new Feed(database.signals, sessions, log),
+    // Each sweep also wakes the dispatcher, for a job that a claim skipped while a failed change held its row.
+    leases: new LeaseWatch(database, sessions, leaseMs, log, () => dispatcher.wake()),
+    authenticate: authenticator(options, tokens),
+    log,
+    onActivity: () => options.onActivity?.(),
+  };
+}
+
+async function isIdle({ database, feed }: Plane): Promise<boolean> {
+  const job = await database.sql.selectFrom("jobs").select("session_id").limit(1).executeTakeFirst();
+  return !job && !feed.hasStreams;
+}

@@ -1,0 +1,38 @@
+import { Approvals, grantKey } from "../../protocol/approvals.ts";
+import { DrydockError } from "../../protocol/errors.ts";
+import type { ApprovalAnswer, StoredEvent } from "../../protocol/events.ts";
+import { digestOf } from "../digest.ts";
+import type { Draft } from "./draft.ts";
+
+/** Returns the answer that stands, which is the first one given. */
+export async function answerApproval(draft: Draft, id: string, given: { answer: ApprovalAnswer; author: string }) {
+  const { tx, session } = draft;
+  const rows = await tx
+    .selectFrom("events")
+    .select("json")
+    .where("session_id", "=", session.id)
+    .where("type", "in", ["approval_requested", "approval_resolved", "run_finished"])
+    .orderBy("seq")
+    .execute();
+  const approvals = new Approvals();
+  for (const { json } of rows) {
+    const event: StoredEvent = JSON.parse(json);
+    if (event.type === "approval_resolved" && event.approval_id === id) {
+      return { answer: event.answer, author: event.author };
+    }
+    approvals.apply(event);
+  }
+  const request = approvals.pending.get(id);
+  if (!request) throw new DrydockError("not_found", "No such approval is waiting. Its run may have ended.");
+
+  draft.append({ type: "approval_resolved", approval_id: id, ...given });
+  if (given.answer === "always") {
+    const key = grantKey(request.subject);
+    await tx
+      .insertInto("grants")
+      .values({ owner: session.owner, hash: digestOf(key), key })
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+  return given;
+}

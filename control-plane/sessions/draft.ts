@@ -1,0 +1,77 @@
+import type { EventBody } from "../../protocol/events.ts";
+import { isStored, serialize } from "../../protocol/storage.ts";
+import { summarize } from "../../protocol/summary.ts";
+import type { Entry, News, Sql, Write } from "../store/database.ts";
+import type { Tables } from "../store/tables.ts";
+import { type SessionRecord, toRow } from "./record.ts";
+
+/** A change to one session, made while its row is locked. The record and the events are committed together. */
+export class Draft {
+  readonly rows: Tables["events"][] = [];
+  /** The number of the runner's batch being appended, if that is what this is. */
+  batch?: number;
+  private readonly entries: Entry[] = [];
+  private readonly before: { text: string; job: SessionRecord["job"] };
+
+  constructor(
+    readonly tx: Sql,
+    readonly session: SessionRecord,
+  ) {
+    this.before = { text: JSON.stringify(session), job: session.job };
+  }
+
+  /** Returns the session's last `seq`, which is the event's own if it is stored. */
+  append(event: EventBody): number {
+    const { session } = this;
+    const { type } = event;
+    if (!isStored[type]) {
+      this.entries.push({ type, seq: session.last_seq, json: serialize(event) });
+      return session.last_seq;
+    }
+    const seq = ++session.last_seq;
+    session.updated_at = Date.now();
+    session.state.summary = summarize(session.state.summary, event);
+    const json = serialize({ ...event, seq, at: session.updated_at });
+    this.rows.push({ session_id: session.id, seq, type, size: json.length, json });
+    this.entries.push({ type, seq, json });
+    return seq;
+  }
+
+  get changed(): boolean {
+    return JSON.stringify(this.session) !== this.before.text;
+  }
+
+  get endsJob(): boolean {
+    return this.before.job !== null && this.session.job === null;
+  }
+
+  /** A queued job is always news: a claim may have skipped it while this change held its row. */
+  get news(): News[] {
+    const { id, epoch, job } = this.session;
+    if (this.entries.length === 0 && job === this.before.job && job !== "queued") return [];
+    return [{ session: id, entries: this.entries, epoch, job, batch: this.batch }];
+  }
+}
+
+const changing = ["updated_at", "last_seq", "job", "epoch", "runner", "queued_at", "lease_until", "state"] as const;
+
+/** At most three statements, however many sessions changed. */
+export function writesOf(tx: Sql, drafts: Draft[]): Write[] {
+  const sessions = drafts.filter((draft) => draft.changed).map((draft) => toRow(draft.session));
+  const events = drafts.flatMap((draft) => draft.rows);
+  const ended = drafts.filter((draft) => draft.endsJob).map((draft) => draft.session.id);
+  const writes: Write[] = [];
+  if (sessions.length > 0) {
+    const upsert = tx.insertInto("sessions").values(sessions);
+    writes.push(
+      upsert.onConflict((conflict) =>
+        conflict
+          .column("id")
+          .doUpdateSet(({ ref }) => Object.fromEntries(changing.map((name) => [name, ref(`excluded.${name}`)]))),
+      ),
+    );
+  }
+  if (events.length > 0) writes.push(tx.insertInto("events").values(events));
+  if (ended.length > 0) writes.push(tx.deleteFrom("jobs").where("session_id", "in", ended));
+  return writes;
+}

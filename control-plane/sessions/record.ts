@@ -1,0 +1,50 @@
+import { DrydockError } from "../../protocol/errors.ts";
+import type { Session } from "../../protocol/sessions.ts";
+import { serialize } from "../../protocol/storage.ts";
+import type { Summary } from "../../protocol/summary.ts";
+import type { WorkspaceSource } from "../../protocol/workspace.ts";
+import type { Tables } from "../store/tables.ts";
+
+/** What the rules need to know of a session without reading its log. No query filters on it. */
+export interface SessionState {
+  summary: Summary;
+  /** The last batch stored in this epoch. */
+  batch: number;
+  /** The last lease that its runner ended, kept so that the request can be repeated. A release has no batch. */
+  ended?: { epoch: number; batch?: number; last_seq: number };
+  /** The job stream that the runner opened last. */
+  connection?: string;
+  lost_leases: number;
+  /** The newest prompt that arrived during this run and that the model has not been shown. */
+  unread_prompt?: number;
+  cancel?: { seq: number; reason?: string };
+  awaits_snapshot: boolean;
+  /** The digest of the last snapshot taken. */
+  snapshot?: string;
+  artifacts: number;
+}
+
+type Row = Tables["sessions"];
+export type SessionRecord = Omit<Row, "state"> & { state: SessionState };
+
+export const fromRow = (row: Row): SessionRecord => ({ ...row, state: JSON.parse(row.state) });
+export const toRow = (session: SessionRecord): Row => ({ ...session, state: serialize(session.state) });
+
+export const workspaceOf = (session: SessionRecord): WorkspaceSource => JSON.parse(session.workspace);
+
+export function describeSession(session: SessionRecord): Session {
+  const { id, title, owner, last_seq, created_at, updated_at, state } = session;
+  return { id, title, owner, ...state.summary, workspace: workspaceOf(session), last_seq, created_at, updated_at };
+}
+
+export const noSuchSession = (id: string) =>
+  new DrydockError("not_found", `There is no session ${id}. List them with \`agent sessions\`.`);
+
+export const holdsLease = (session: Pick<Row, "job" | "epoch">, epoch: number) =>
+  session.job === "leased" && session.epoch === epoch;
+
+/** The fence: call it on the locked record before any write made for a runner. */
+export function requireLease(session: SessionRecord, epoch: number): void {
+  if (holdsLease(session, epoch)) return;
+  throw new DrydockError("lease_lost", `Lease ${epoch} on session ${session.id} has ended. Stop working on this job.`);
+}

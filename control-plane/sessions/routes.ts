@@ -1,0 +1,68 @@
+import { type Handlers, JsonStream } from "../api/handler.ts";
+import { cancelRun } from "../jobs/lifecycle.ts";
+import type { Plane } from "../plane.ts";
+import { traceSubmission } from "../tracing.ts";
+import { answerApproval } from "./approvals.ts";
+import { describeSession, fromRow } from "./record.ts";
+import type { LoggedEvent } from "./store.ts";
+import { addPrompt, startSession } from "./submit.ts";
+
+export function sessionRoutes(plane: Plane) {
+  const { database, sessions, feed } = plane;
+  return {
+    "POST /v1/sessions": ({ route, caller, header, body }) =>
+      traceSubmission(route, header("traceparent"), (traceparent) =>
+        startSession(plane, { author: caller.name, idempotencyKey: header("idempotency-key"), traceparent }, body),
+      ),
+
+    "POST /v1/sessions/{session}/prompts": ({ route, caller, header, params, body }) =>
+      traceSubmission(route, header("traceparent"), (traceparent) => {
+        const by = { author: caller.name, idempotencyKey: header("idempotency-key"), traceparent };
+        return addPrompt(plane, by, params.session, body);
+      }),
+
+    async "GET /v1/sessions"({ query: { limit, before, prefix } }) {
+      if (/[^a-z0-9]/.test(`${before ?? ""}${prefix ?? ""}`)) return { sessions: [] };
+      let list = database.sql.selectFrom("sessions").selectAll();
+      // Letters and digits sort alike in every collation, so unlike LIKE this range can use the key's index.
+      if (prefix)
+        list = list.where((eb) => eb.between("id", prefix, prefix.padEnd(64, "z"))).where("id", "like", `${prefix}%`);
+      if (before) {
+        const { created_at } = await sessions.read(before);
+        list = list.where((eb) => eb(eb.refTuple("created_at", "id"), "<", eb.tuple(created_at, before)));
+      }
+      const rows = await list.orderBy("created_at", "desc").orderBy("id", "desc").limit(limit).execute();
+      return { sessions: rows.map((row) => describeSession(fromRow(row))) };
+    },
+
+    "GET /v1/sessions/{session}": async ({ session }) => describeSession(await session()),
+
+    async "POST /v1/sessions/{session}/cancel"({ caller, params, body }) {
+      await sessions.change(params.session, (draft) => cancelRun(draft, caller.name, body.reason));
+      return {};
+    },
+
+    "POST /v1/sessions/{session}/approvals/{approval}": ({ caller, params, body: { answer } }) =>
+      sessions.change(params.session, (draft) =>
+        answerApproval(draft, params.approval, { answer, author: caller.name }),
+      ),
+
+    async "GET /v1/sessions/{session}/events"({ session, query: { after, limit } }) {
+      const { id, last_seq } = await session();
+      return new JsonStream(eventList(sessions.pages(id, after, Math.min(last_seq, after + limit))));
+    },
+
+    "GET /v1/sessions/{session}/stream": ({ params, query, header }) =>
+      feed.stream(params.session, header("last-event-id") ?? query.after),
+  } satisfies Partial<Handlers>;
+}
+
+async function* eventList(pages: AsyncIterable<LoggedEvent[]>): AsyncGenerator<string> {
+  yield '{"events":[';
+  let separator = "";
+  for await (const page of pages) {
+    yield separator + page.map((event) => event.json).join(",");
+    separator = ",";
+  }
+  yield "]}";
+}

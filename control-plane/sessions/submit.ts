@@ -1,0 +1,156 @@
+import { randomInt } from "node:crypto";
+import type { z } from "zod";
+import { DrydockError } from "../../protocol/errors.ts";
+import { PermissionMode } from "../../protocol/policy.ts";
+import type { NewPrompt, NewSession, Submitted } from "../../protocol/sessions.ts";
+import { serialize, storableText } from "../../protocol/storage.ts";
+import { emptySummary } from "../../protocol/summary.ts";
+import type { WorkspaceSource } from "../../protocol/workspace.ts";
+import { digestOf } from "../digest.ts";
+import { queueRun } from "../jobs/lifecycle.ts";
+import type { Plane } from "../plane.ts";
+import type { Sql } from "../store/database.ts";
+import type { Draft } from "./draft.ts";
+import { type SessionRecord, toRow } from "./record.ts";
+
+type Prompt = z.output<typeof NewPrompt>;
+type Receipt = z.output<typeof Submitted>;
+
+export interface Submission {
+  author: string;
+  idempotencyKey: string | undefined;
+  traceparent: string | null;
+}
+
+const ID_LETTERS = "abcdefghjkmnpqrstvwxyz0123456789";
+const TITLE_LENGTH = 80;
+
+export function startSession(plane: Plane, by: Submission, asked: z.output<typeof NewSession>): Promise<Receipt> {
+  const { workspace, image, prompt } = asked;
+  const session = newRecord(by.author, asked);
+  return plane.sessions.transact(async (tx, open) => {
+    const receipt = { session_id: session.id, seq: 2 };
+    const earlier = await reserve(tx, by, [workspace, image, prompt.text, prompt.settings], receipt);
+    if (earlier) return earlier;
+    await tx.insertInto("sessions").values(toRow(session)).execute();
+    const draft = open(session);
+    draft.append({ type: "session_created", workspace, image });
+    await appendPrompt(plane, draft, by, {
+      ...prompt,
+      sends_snapshot: prompt.sends_snapshot || workspace.kind === "tree",
+    });
+    return receipt;
+  });
+}
+
+export function addPrompt(plane: Plane, by: Submission, id: string, prompt: Prompt): Promise<Receipt> {
+  return plane.sessions.change(id, async (draft) => {
+    const receipt = { session_id: id, seq: draft.session.last_seq + 1 };
+    const earlier = await reserve(draft.tx, by, [id, prompt.text, prompt.settings], receipt);
+    if (!earlier) await appendPrompt(plane, draft, by, prompt);
+    return earlier ?? receipt;
+  });
+}
+
+async function appendPrompt({ operators }: Plane, draft: Draft, by: Submission, prompt: Prompt): Promise<void> {
+  const { tx, session } = draft;
+  const { text, settings, grounding, sends_snapshot } = prompt;
+  const steers = session.job !== null;
+  if (steers && sends_snapshot) {
+    throw new DrydockError(
+      "conflict",
+      "A run is under way, so its files cannot be replaced. Wait for it, or cancel it.",
+    );
+  }
+  const jobs = tx.selectFrom("jobs").select("sealed_operator").where("session_id", "=", session.id);
+  const current = steers ? await jobs.executeTakeFirst() : undefined;
+  const sealed = prompt.operator ? operators.seal(session.id, prompt.operator) : (current?.sealed_operator ?? null);
+  const operator = prompt.operator ?? operators.settingsOf(session.id, sealed);
+
+  const model = settings.model ?? operator?.model;
+  if (!model)
+    throw new DrydockError("invalid", "No model is chosen. Set AGENT_MODEL or pass --model, like openai/gpt-5.");
+  const widest = operator?.policy.permissions.widest_mode ?? "read-only";
+  if (PermissionMode.options.indexOf(settings.mode) > PermissionMode.options.indexOf(widest)) {
+    throw new DrydockError(
+      "forbidden",
+      `The policy allows no mode wider than ${widest}. Use that in place of ${settings.mode}.`,
+    );
+  }
+
+  const job = {
+    model: storableText(model),
+    settings: serialize(settings),
+    sealed_operator: sealed,
+    traceparent: by.traceparent,
+  };
+  await tx
+    .insertInto("jobs")
+    .values({ session_id: session.id, ...job })
+    .onConflict((conflict) => conflict.column("session_id").doUpdateSet(job))
+    .execute();
+  const seq = draft.append({
+    type: "prompt",
+    text,
+    author: by.author,
+    settings,
+    grounding,
+    awaits_snapshot: sends_snapshot,
+  });
+  if (steers) session.state.unread_prompt = seq;
+  else {
+    session.state.awaits_snapshot = sends_snapshot;
+    queueRun(draft);
+  }
+}
+
+/** Records the receipt under the idempotency key, or returns the one already there. A twin in flight is waited for. */
+async function reserve(tx: Sql, by: Submission, asked: unknown, receipt: Receipt): Promise<Receipt | undefined> {
+  if (by.idempotencyKey === undefined) return undefined;
+  const identity = { owner: by.author, key: digestOf(by.idempotencyKey) };
+  const request = digestOf(asked);
+  const { numInsertedOrUpdatedRows } = await tx
+    .insertInto("submissions")
+    .values({ ...identity, request, ...receipt })
+    .onConflict((conflict) => conflict.doNothing())
+    .executeTakeFirstOrThrow();
+  if (numInsertedOrUpdatedRows) return undefined;
+  const earlier = await tx
+    .selectFrom("submissions")
+    .selectAll()
+    .where((eb) => eb.and(identity))
+    .executeTakeFirstOrThrow();
+  if (earlier.request === request) return { session_id: earlier.session_id, seq: earlier.seq };
+  throw new DrydockError("conflict", "This Idempotency-Key was used for a different request. Send a new key.");
+}
+
+function newRecord(owner: string, { workspace, image, prompt }: z.output<typeof NewSession>): SessionRecord {
+  const id = Array.from({ length: 20 }, () => ID_LETTERS[randomInt(ID_LETTERS.length)]).join("");
+  const [firstLine = ""] = prompt.text
+    .trimStart()
+    .slice(0, TITLE_LENGTH)
+    .split(/[\r\n]/);
+  const now = Date.now();
+  return {
+    id,
+    owner,
+    title: storableText(firstLine.trimEnd()),
+    workspace: serialize(workspace),
+    image: image ? storableText(image) : null,
+    source: digestOf([owner, workspace.kind, sourceOf(workspace) ?? id]),
+    created_at: now,
+    updated_at: now,
+    last_seq: 0,
+    job: null,
+    epoch: 0,
+    runner: null,
+    queued_at: now,
+    lease_until: 0,
+    state: { summary: emptySummary, batch: 0, lost_leases: 0, awaits_snapshot: false, artifacts: 0 },
+  };
+}
+
+function sourceOf(workspace: WorkspaceSource): unknown {
+  if (workspace.kind === "tree") return workspace.key;
+  return workspace.kind === "git" ? [workspace.url, workspace.ref] : undefined;
+}

@@ -1,0 +1,55 @@
+import type { EventEmitter } from "node:events";
+import type { Compilable, Kysely, OperationNodeSource, SelectQueryBuilder } from "kysely";
+import type { EventType } from "../../protocol/events.ts";
+import type { Tables } from "./tables.ts";
+
+/** The database, or a transaction on it. */
+export type Sql = Kysely<Tables>;
+export type Write = Compilable & OperationNodeSource;
+
+export interface Entry {
+  type: EventType;
+  /** A transient event has that of the last stored event before it. */
+  seq: number;
+  /** Left out of a stored event that is too large to send between replicas. */
+  json?: string;
+}
+
+/** What one commit did to one session. */
+export interface News {
+  session: string;
+  entries: Entry[];
+  epoch: number;
+  job: Tables["sessions"]["job"];
+  /** The number of the runner's batch that the entries came in. */
+  batch?: number;
+}
+
+export type Signals = EventEmitter<{
+  /** Every replica hears all news, in the order of the commits. */
+  news: [News];
+  /** Contact with the database was lost and is back, so news may have been missed. */
+  reconnected: [];
+}>;
+
+/** A transaction leaves its last writes to the database, which may send them all in one round trip. */
+export interface Outcome<Result> {
+  result: Result;
+  writes: Write[];
+  news: News[];
+}
+
+/** All that differs between SQLite and PostgreSQL. */
+export interface Database {
+  sql: Sql;
+  signals: Signals;
+  commit<Result>(work: (tx: Sql) => Promise<Outcome<Result>>): Promise<Result>;
+  /** Holds the selected rows until the transaction ends. */
+  locking<Table extends keyof Tables, Row>(
+    query: SelectQueryBuilder<Tables, Table, Row>,
+    whenHeld: "wait" | "skip",
+  ): SelectQueryBuilder<Tables, Table, Row>;
+  /** Makes other replicas that call this wait until the transaction ends. */
+  excludeReplicas(tx: Sql): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,58 @@
+import { sql } from "kysely";
+import { DrydockError } from "../../protocol/errors.ts";
+import type { Database } from "./database.ts";
+
+const ofSession = "session_id text not null references sessions on delete cascade";
+const blob = "blob text not null, size bigint not null, sha256 text not null";
+
+/** The stored format's version is the number of these that have run. Each is SQL that both databases accept. */
+const migrations = [
+  [
+    `create table sessions (
+      id text primary key, owner text not null, title text not null, workspace text not null, image text,
+      source text not null, created_at bigint not null, updated_at bigint not null, last_seq integer not null,
+      job text, epoch integer not null, runner text, queued_at bigint not null, lease_until bigint not null,
+      state text not null)`,
+    "create index sessions_by_age on sessions (created_at, id)",
+    "create index sessions_with_jobs on sessions (job, queued_at) where job is not null",
+    `create table events (
+      ${ofSession}, seq integer not null, type text not null, size integer not null, json text not null,
+      primary key (session_id, seq))`,
+    `create table jobs (
+      ${ofSession} primary key, model text not null, settings text not null, sealed_operator text, traceparent text)`,
+    `create table submissions (
+      owner text not null, key text not null, request text not null, ${ofSession} deferrable initially deferred,
+      seq integer not null, primary key (owner, key))`,
+    "create table grants (owner text not null, hash text not null, key text not null, primary key (owner, hash))",
+    "create table runners (id text primary key, name text not null, slots integer not null, last_seen_at bigint not null)",
+    "create table signing_keys (kid text primary key, private_key text not null, created_at bigint not null)",
+    `create table artifacts (
+      ${ofSession}, name text not null, kind text not null, position integer not null, ${blob},
+      primary key (session_id, name))`,
+    `create table packs (source text not null, created_at bigint not null, ${blob}, primary key (source, sha256))`,
+    "create table sources (source text primary key, snapshot text not null)",
+  ],
+];
+
+export function migrate(database: Database): Promise<void> {
+  return database.sql.transaction().execute(async (tx) => {
+    await database.excludeReplicas(tx);
+    await sql`create table if not exists format (version integer primary key)`.execute(tx);
+    const applied = await tx.selectFrom("format").select("version").execute();
+    const version = Math.max(0, ...applied.map((row) => row.version));
+    if (version > migrations.length) {
+      throw new DrydockError(
+        "conflict",
+        `The database has format ${version}, and this installation reads up to format ${migrations.length}. Upgrade Drydock.`,
+      );
+    }
+    for (const [index, statements] of migrations.entries()) {
+      if (index < version) continue;
+      for (const statement of statements) await sql.raw(statement).execute(tx);
+      await tx
+        .insertInto("format")
+        .values({ version: index + 1 })
+        .execute();
+    }
+  });
+}

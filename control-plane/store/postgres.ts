@@ -1,0 +1,82 @@
+import { EventEmitter } from "node:events";
+import { Kysely, PostgresDialect, type PostgresPoolClient, sql } from "kysely";
+import pg from "pg";
+import type { Logger } from "pino";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import type { Database, Signals } from "./database.ts";
+import { toPayloads } from "./notifications.ts";
+import { CHANNEL, listen } from "./postgres-listener.ts";
+import type { Tables } from "./tables.ts";
+
+const MIGRATION_LOCK = 0x64_72_79_64;
+/** SQLSTATEs that pass: connections, conflicts, resources, shutdowns and timeouts, or a demoted primary. */
+const OUTAGE = /^(08|40|53|57|58|25006|25P03|55P03)/;
+
+export async function openPostgres(url: string, log: Logger): Promise<Database> {
+  const types = new pg.TypeOverrides();
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  const config = {
+    connectionString: url,
+    application_name: "drydock",
+    types,
+    keepAlive: true,
+    connectionTimeoutMillis: 5000,
+    query_timeout: 20_000,
+    // A replica that freezes inside a transaction must not keep its sessions locked.
+    idle_in_transaction_session_timeout: 10_000,
+  };
+  const signals: Signals = new EventEmitter();
+  const stopListening = await listen(config, signals, log).catch(refuse);
+
+  const pool = new pg.Pool({ ...config, max: 10, idleTimeoutMillis: 60_000 });
+  // Unheard, these would end the process. The query that meets the broken connection reports it.
+  pool.on("error", () => {});
+  pool.on("connect", (client) => client.on("error", () => {}));
+  const connect = () => pool.connect().then(classifying, refuse);
+  const db = new Kysely<Tables>({ dialect: new PostgresDialect({ pool: { connect, end: () => pool.end() } }) });
+
+  return {
+    sql: db,
+    signals,
+    commit: (work) =>
+      db.transaction().execute(async (tx) => {
+        const { result, writes, news } = await work(tx);
+        if (writes.length + news.length === 0) return result;
+        const steps = writes.map((write, index) => sql`${sql.id(`write_${index}`)} as ${write}`);
+        const payloads = news.length > 0 ? toPayloads(news) : [];
+        await sql`with ${sql.join([...steps, sql`news as (select unnest(${payloads}::text[]) as payload)`])}
+          select count(pg_notify(${CHANNEL}, payload)) from news`.execute(tx);
+        return result;
+      }),
+    locking: (query, whenHeld) => (whenHeld === "skip" ? query.forUpdate().skipLocked() : query.forUpdate()),
+    async excludeReplicas(tx) {
+      await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(tx);
+    },
+    close() {
+      stopListening();
+      return db.destroy();
+    },
+  };
+}
+
+/** Turns outages into `unavailable`, and keeps a connection that met one out of the pool. */
+function classifying(client: pg.PoolClient): PostgresPoolClient {
+  let outage: unknown;
+  const query = async (text: string, values: unknown[]) => {
+    if (outage) refuse(outage);
+    try {
+      return await client.query(text, values);
+    } catch (error) {
+      if (error instanceof pg.DatabaseError && !OUTAGE.test(error.code ?? "")) throw error;
+      outage = error;
+      return refuse(error);
+    }
+  };
+  // Kysely's other form of `query` takes a cursor, which nothing here uses.
+  return { query: query as unknown as PostgresPoolClient["query"], release: () => client.release(Boolean(outage)) };
+}
+
+function refuse(cause: unknown): never {
+  const message = `The control plane cannot use PostgreSQL (${messageOf(cause)}). Check DATABASE_URL and that the server is running.`;
+  throw new DrydockError("unavailable", message, { cause });
+}

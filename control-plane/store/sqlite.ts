@@ -1,0 +1,81 @@
+import { EventEmitter } from "node:events";
+import { closeSync, openSync } from "node:fs";
+import {
+  CompiledQuery,
+  type DatabaseConnection,
+  Kysely,
+  SqliteDialect,
+  SqliteDriver,
+  type SqliteStatement,
+} from "kysely";
+import Libsql from "libsql";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { Recent } from "../recent.ts";
+import type { Database, Signals } from "./database.ts";
+import type { Tables } from "./tables.ts";
+
+const CACHED_STATEMENTS = 200;
+
+class WriteLockFirst extends SqliteDriver {
+  /** A transaction that reads before it writes would otherwise fail at once, whatever the busy timeout. */
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await connection.executeQuery(CompiledQuery.raw("begin immediate"));
+  }
+}
+
+/** One process owns the file, so its news never leaves memory. */
+export function openSqlite(path: string): Database {
+  closeSync(openSync(path, "a", 0o600));
+  const file = new Libsql(path);
+  file.exec(`pragma busy_timeout = 5000; pragma journal_mode = wal; pragma synchronous = full;
+    pragma foreign_keys = on; pragma secure_delete = fast`);
+
+  const statements = new Recent<SqliteStatement>(CACHED_STATEMENTS);
+  const prepare = (text: string) => statements.get(text) ?? statements.set(text, prepareOn(file, text));
+  const config = { database: { prepare, close: () => file.close() } };
+  const dialect = Object.assign(new SqliteDialect(config), { createDriver: () => new WriteLockFirst(config) });
+  const sql = new Kysely<Tables>({ dialect });
+  const signals: Signals = new EventEmitter();
+
+  return {
+    sql,
+    signals,
+    async commit(work) {
+      const { result, news } = await sql.transaction().execute(async (tx) => {
+        const outcome = await work(tx);
+        for (const write of outcome.writes) await tx.executeQuery(write.compile());
+        return outcome;
+      });
+      for (const item of news) signals.emit("news", item);
+      return result;
+    },
+    // Every transaction already holds the whole file.
+    locking: (query) => query,
+    excludeReplicas: async () => {},
+    close: () => sql.destroy(),
+  };
+}
+
+function prepareOn(file: Libsql.Database, text: string): SqliteStatement {
+  const statement = file.prepare(text);
+  return {
+    reader: statement.reader,
+    all: (values) => classified(() => statement.all(values)),
+    iterate: (values) => statement.iterate(values),
+    // SQLite has rolled back by itself after some failures, and a second rollback would hide their cause.
+    run: (values) =>
+      text === "rollback" && !file.inTransaction
+        ? { changes: 0, lastInsertRowid: 0 }
+        : classified(() => statement.run(values)),
+  };
+}
+
+function classified<Result>(run: () => Result): Result {
+  try {
+    return run();
+  } catch (cause) {
+    if (!(cause instanceof Libsql.SqliteError && /^SQLITE_(BUSY|FULL|IOERR)/.test(cause.code))) throw cause;
+    const message = `The SQLite database cannot be used (${messageOf(cause)}). Check its disk, and that no other program holds it.`;
+    throw new DrydockError("unavailable", message, { cause });
+  }
+}

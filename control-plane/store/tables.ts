@@ -1,0 +1,49 @@
+import type { ArtifactKind } from "../../protocol/artifacts.ts";
+import type { EventType } from "../../protocol/events.ts";
+
+/** Times are in milliseconds since 1970. JSON is kept as text, which both databases return unchanged. */
+export interface Tables {
+  format: { version: number };
+  /** The row that every change to a session locks. It holds the lease too, so one lock orders and fences a write. */
+  sessions: {
+    id: string;
+    owner: string;
+    title: string;
+    workspace: string;
+    image: string | null;
+    /** Equal for one owner's sessions on one source. */
+    source: string;
+    created_at: number;
+    updated_at: number;
+    last_seq: number;
+    job: "queued" | "leased" | null;
+    epoch: number;
+    runner: string | null;
+    queued_at: number;
+    lease_until: number;
+    /** A `SessionState`. */
+    state: string;
+  };
+  events: { session_id: string; seq: number; type: EventType; size: number; json: string };
+  /** What the current run was asked to run under. The row goes when the run ends. */
+  jobs: {
+    session_id: string;
+    model: string;
+    settings: string;
+    sealed_operator: string | null;
+    traceparent: string | null;
+  };
+  submissions: { owner: string; key: string; request: string; session_id: string; seq: number };
+  grants: { owner: string; hash: string; key: string };
+  runners: { id: string; name: string; slots: number; last_seen_at: number };
+  signing_keys: { kid: string; private_key: string; created_at: number };
+  artifacts: StoredBlob & { session_id: string; name: string; kind: ArtifactKind; position: number };
+  packs: StoredBlob & { source: string; created_at: number };
+  sources: { source: string; snapshot: string };
+}
+
+export interface StoredBlob {
+  blob: string;
+  size: number;
+  sha256: string;
+}
