@@ -82,7 +82,7 @@ export class Confinement {
     if (path.includes("\0")) throw new DrydockError("invalid", "A path cannot hold a NUL character. Remove it.");
     return resolve(
       this.scope.cwd,
-      path.replace(/^~(?=\/|$)/, () => this.folders.home),
+      normalize(path).replace(/^~(?=\/|$)/, () => this.folders.home),
     );
   }
 

@@ -54,10 +54,18 @@ function readGitHeaders(reader: PatchReader): Map<string, string> {
   return headers;
 }
 
+/** After a rename or a change of mode with no hunks, `---` and `+++` may be the start of another file. */
+function repeats(reader: PatchReader, gitNames: string): boolean {
+  const [before, after] = [0, 1].map((ahead) => reader.peek(ahead).slice(4).trimEnd());
+  return gitNames.startsWith(`${before} `) || gitNames.endsWith(` ${after}`);
+}
+
 function readChange(reader: PatchReader): FileChange {
-  let [before, after] = splitNames(reader.take("diff --git ") ?? "");
+  const gitNames = reader.take("diff --git ") ?? "";
+  let [before, after] = splitNames(gitNames);
   const headers = readGitHeaders(reader);
-  if (atNames(reader)) [before, after] = [readName(reader.next().slice(4)), readName(reader.next().slice(4))];
+  if (atNames(reader) && (headers.size === 0 || repeats(reader, gitNames)))
+    [before, after] = [readName(reader.next().slice(4)), readName(reader.next().slice(4))];
   const prefixed = (before === NO_FILE || before.startsWith("a/")) && (after === NO_FILE || after.startsWith("b/"));
   const [oldPath = "", newPath = ""] = [before, after].map((name) =>
     prefixed && name !== NO_FILE ? name.slice(2) : name,
