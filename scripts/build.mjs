@@ -12,7 +12,10 @@ const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "ut
 const lazyBuiltins = {
   name: "lazy-builtins",
   setup(bundler) {
-    bundler.onResolve({ filter: /^[a-z]/ }, ({ path }) => (isBuiltin(path) ? { path, namespace: "builtin" } : null));
+    // A dynamic import stays as it is: split off as CommonJS, it would have only a default export.
+    bundler.onResolve({ filter: /^[a-z]/ }, ({ path, kind }) =>
+      isBuiltin(path) && kind !== "dynamic-import" ? { path, namespace: "builtin" } : null,
+    );
     bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
       contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)});`,
     }));
