@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { ByteReader } from "./byte-reader.ts";
 import { DrydockError } from "./errors.ts";
 import { sizeLimits } from "./limits.ts";
 
@@ -67,7 +68,7 @@ export async function* writeChangeset(changes: readonly Change[]): AsyncGenerato
  * No path has an empty, `.`, `..` or `.git` part, but one may still lead through a symlink.
  */
 export async function* readChangeset(source: AsyncIterable<Uint8Array>): AsyncGenerator<Change> {
-  const input = new ByteReader(source[Symbol.asyncIterator]());
+  const input = new ByteReader(source, () => damaged("it is cut short"));
   try {
     checkFormat(await input.exactly(MAGIC.length + 1));
     let contentBytes = 0;
@@ -144,40 +145,3 @@ const tooLarge = () =>
     "too_large",
     `One step changed more than ${changesetLimits.entries} files or ${changesetLimits.contentBytes} bytes. List generated files in .gitignore.`,
   );
-
-class ByteReader {
-  private held: Uint8Array = new Uint8Array();
-
-  constructor(private readonly source: AsyncIterator<Uint8Array>) {}
-
-  /** Empty only at the end. */
-  async upTo(length: number): Promise<Uint8Array> {
-    while (this.held.length === 0) {
-      const next = await this.source.next();
-      if (next.done) break;
-      this.held = next.value;
-    }
-    const chunk = this.held.subarray(0, length);
-    this.held = this.held.subarray(chunk.length);
-    return chunk;
-  }
-
-  async *chunks(length: number): AsyncGenerator<Uint8Array> {
-    for (let left = length; left > 0; ) {
-      const chunk = await this.upTo(left);
-      if (chunk.length === 0) throw damaged("it is cut short");
-      left -= chunk.length;
-      yield chunk;
-    }
-  }
-
-  async exactly(length: number): Promise<Buffer> {
-    const parts = [];
-    for await (const chunk of this.chunks(length)) parts.push(chunk);
-    return Buffer.concat(parts);
-  }
-
-  async close() {
-    await this.source.return?.();
-  }
-}

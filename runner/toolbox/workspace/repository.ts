@@ -1,0 +1,83 @@
+import { constants, copyFileSync, mkdirSync, renameSync, utimesSync, writeFileSync } from "node:fs";
+import { isTreePath } from "../../../protocol/changeset.ts";
+import type { Snapshot } from "../../../protocol/workspace.ts";
+import { bytesOf, ensureFolder, foldersOf, keepOnly, onDisk, parentOf, rawPath, removeTree, statOf } from "./disk.ts";
+import { type GitContext, git, shallowList } from "./git.ts";
+import type { Volume } from "./volume.ts";
+
+const CONFIG = `[core]
+\trepositoryformatversion = 0
+\tfilemode = true
+\tbare = false
+\tlogallrefupdates = true
+[gc]
+\tauto = 0
+[user]
+\tname = Drydock
+\temail = agent@drydock.invalid
+`;
+
+/** Gives the model a .git of its own, which borrows the history from the store. Captures never read it. */
+export async function createRepository(
+  context: GitContext,
+  volume: Volume,
+  { head, branch, shallow }: Pick<Snapshot, "head" | "branch" | "shallow">,
+) {
+  const gitDir = `${volume.root}/.git`;
+  removeTree(gitDir);
+  const write = (name: string, text: string) => {
+    mkdirSync(onDisk(parentOf(`${gitDir}/${name}`)), { recursive: true });
+    writeFileSync(onDisk(`${gitDir}/${name}`), text, "latin1");
+  };
+  const name = branch && isTreePath(branch) ? branch : head ? null : "main";
+  write("HEAD", name ? `ref: refs/heads/${name}\n` : `${head}\n`);
+  write("config", CONFIG);
+  write("objects/info/alternates", `${rawPath(volume.store.objects)}\n`);
+  for (const folder of ["refs", "hooks", "info"]) ensureFolder(`${gitDir}/${folder}`);
+  writeShallow(gitDir, shallow);
+  if (!head) return;
+  if (name) write(`refs/heads/${name}`, `${head}\n`);
+  await writeIndex(context, volume, head);
+}
+
+export function writeShallow(gitDir: string, commits: readonly string[]) {
+  removeTree(`${gitDir}/shallow`);
+  if (commits.length > 0) writeFileSync(onDisk(`${gitDir}/shallow`), shallowList(commits));
+}
+
+/** A pristine index is kept for the latest `head`, so that most sessions start without running git. */
+async function writeIndex(context: GitContext, { root, store }: Volume, head: string) {
+  const kept = rawPath(`${store.folder}/index`);
+  const index = `${root}/.git/index`;
+  const run = { env: { GIT_DIR: `${bytesOf(root)}/.git`, GIT_WORK_TREE: `${bytesOf(root)}` } };
+  if (statOf(`${kept}/${head}`)?.size) {
+    copyIndex(`${kept}/${head}`, index);
+  } else {
+    await git(context, ["read-tree", head], run);
+    await git(context, ["update-index", "-q", "--ignore-submodules", "--refresh"], run);
+    keepOnly(kept, []);
+    copyIndex(index, `${kept}/new`);
+    renameSync(onDisk(`${kept}/new`), onDisk(`${kept}/${head}`));
+  }
+  if (!statOf(`${root}/.gitmodules`)) return;
+  // A submodule that the user never fetched is an empty folder; without one, git would call it deleted.
+  const staged = await git(context, ["ls-files", "--stage", "-z"], run);
+  for (const [, path = ""] of staged.matchAll(/(?:^|\0)160000 \w+ \d\t([^\0]+)/g)) {
+    if (isTreePath(path)) makeMissingFolders(root, path);
+  }
+}
+
+/** Git rereads files that are no older than the index, so the copy must not look newer. */
+function copyIndex(from: string, to: string) {
+  copyFileSync(onDisk(from), onDisk(to), constants.COPYFILE_EXCL);
+  const seconds = Math.floor((statOf(from)?.mtimeMs ?? 0) / 1000);
+  utimesSync(onDisk(to), seconds, seconds);
+}
+
+function makeMissingFolders(root: string, path: string) {
+  for (const folder of [...foldersOf([`${path}/`])].sort()) {
+    const stats = statOf(`${root}/${folder}`);
+    if (!stats) mkdirSync(onDisk(`${root}/${folder}`));
+    else if (!stats.isDirectory()) return;
+  }
+}

@@ -1,0 +1,104 @@
+import type { Stats } from "node:fs";
+import type { FileVersion } from "../../../protocol/changeset.ts";
+import type { Snapshot } from "../../../protocol/workspace.ts";
+import { checkOut, removeFile } from "./checkout.ts";
+import { ensureFolder, keepOnly, nameOf, rawPath, readJson, removeTree, statOf, writeJson } from "./disk.ts";
+import type { GitContext } from "./git.ts";
+import { type Ledger, sameVersion } from "./ledger.ts";
+import { readVersion } from "./read-version.ts";
+import { createRepository, writeShallow } from "./repository.ts";
+import { IGNORE_FILE } from "./scanner.ts";
+import type { Volume } from "./volume.ts";
+
+export interface Occupant {
+  session: string;
+  /** The absolute paths of the files that this sandbox was opened with. */
+  openedWith: readonly string[];
+}
+
+interface LastUse extends Pick<Snapshot, "head" | "branch"> {
+  session: string;
+}
+
+/** Each round uncovers what one more level of stray .gitignore files was hiding. */
+const MAX_ROUNDS = 64;
+
+/** Makes the volume what the ledger says, whatever it held. */
+export async function restore(
+  context: GitContext,
+  volume: Volume,
+  ledger: Ledger,
+  snapshot: Snapshot | null,
+  { session, openedWith }: Occupant,
+) {
+  const { root, home, store, sessionFile } = volume;
+  const files = ledger.files();
+  const last = readJson<LastUse>(sessionFile);
+  const now: LastUse = { session, head: snapshot?.head ?? null, branch: rawPath(snapshot?.branch ?? "") || null };
+  ensureFolder(root);
+  if (last?.session !== session) {
+    removeTree(sessionFile);
+    const inHome = openedWith.map(rawPath).filter((path) => path.startsWith(`${home}/`));
+    keepOnly(
+      home,
+      inHome.map((path) => path.slice(home.length + 1)),
+    );
+    keepOnly(root, files.keys());
+    // Within a session old packs stay, since the model's commits may borrow from them.
+    store.keepOnlyPacks(snapshot?.packs ?? []);
+  }
+  store.keepOnlyCopies(ledger.copies());
+  await restoreFiles(context, volume, ledger, files);
+
+  const sameStart = last?.session === session && last.head === now.head && last.branch === now.branch;
+  if (sameStart && statOf(`${root}/.git`)?.isDirectory() && statOf(`${root}/.git/HEAD`)) {
+    writeShallow(`${root}/.git`, snapshot?.shallow ?? []);
+    return;
+  }
+  await createRepository(context, volume, { ...now, shallow: snapshot?.shallow ?? [] });
+  writeJson(sessionFile, now);
+}
+
+async function restoreFiles(context: GitContext, volume: Volume, ledger: Ledger, files: Map<string, FileVersion>) {
+  const { root } = volume;
+  const cache = volume.statCache();
+  const scanner = volume.scannerFor(ledger);
+  // A file that has left the base must go even if it is ignored.
+  for (const path of cache.takeAllBut(files)) removeFile(root, path);
+
+  const wrong = new Map(files);
+  const strays = new Set<string>();
+  /** Gives the wanted files that the cache cannot vouch for. */
+  const look = async () => {
+    const unsure: [string, Stats, FileVersion][] = [];
+    await scanner.refresh((path, stats) => {
+      const wanted = files.get(path);
+      if (!stats) strays.delete(path);
+      else if (!wanted) strays.add(path);
+      else if (cache.matches(path, stats, wanted)) wrong.delete(path);
+      else unsure.push([path, stats, wanted]);
+    });
+    return unsure;
+  };
+  const accept = (path: string, stats: Stats, { id }: FileVersion) => {
+    if (wrong.delete(path)) cache.learnRestored(path, stats, id, scanner.clock);
+    // Somebody else is writing, so the first capture has to look at everything.
+    else disturbed = true;
+  };
+  let disturbed = false;
+
+  for (const [path, stats, wanted] of await look()) {
+    if (sameVersion(await readVersion(`${root}/${path}`, stats), wanted)) accept(path, stats, wanted);
+  }
+  await checkOut(context, volume, ledger, wrong);
+
+  // Strays go last: under the restored ignore rules, some of them are ignored files, which stay.
+  for (let round = 0; round < MAX_ROUNDS && wrong.size + strays.size > 0; round++) {
+    for (const [path, stats, wanted] of await look()) accept(path, stats, wanted);
+    if (strays.size === 0) break;
+    const rules = [...strays].filter((path) => nameOf(path) === IGNORE_FILE);
+    for (const path of rules.length > 0 ? rules : strays) removeFile(root, path);
+  }
+  cache.save();
+  if (disturbed || wrong.size + strays.size > 0) volume.stopScanning();
+}

@@ -1,0 +1,175 @@
+import type { FSWatcher, Stats } from "node:fs";
+import { changesetLimits } from "../../../protocol/changeset.ts";
+import { MiB, sizeLimits } from "../../../protocol/limits.ts";
+import { foldersOf, isClosedToUs, isGone, nameOf, namesIn, parentOf, readPlainFile, statOf } from "./disk.ts";
+import { IgnoreRules } from "./ignore-rules.ts";
+import { Watcher } from "./watcher.ts";
+
+export const IGNORE_FILE = ".gitignore";
+const IGNORE_FILE_BYTES = 8 * MiB;
+
+/** Left out even with no .gitignore, unless the base has files in them. */
+const GENERATED_FOLDERS = new Set(["node_modules", "__pycache__", ".venv"]);
+
+/** Told of each covered file that may have changed. Null means that it is gone, or no longer covered. */
+export type FileVisitor = (path: string, stats: Stats | null) => void;
+
+class Folder {
+  readonly files = new Set<string>();
+  readonly folders = new Map<string, Folder>();
+  inherited = IgnoreRules.none;
+  rules = IgnoreRules.none;
+  watch: FSWatcher | undefined;
+  dropped = false;
+
+  /** With a closing slash, or empty for the root. */
+  constructor(readonly prefix: string) {}
+
+  subfolder(name: string): Folder {
+    const folder = this.folders.get(name) ?? new Folder(`${this.prefix}${name}/`);
+    this.folders.set(name, folder);
+    return folder;
+  }
+}
+
+interface Pass {
+  visit: FileVisitor;
+  /** A folder may have been replaced by another of the same name, which the old watch does not see. */
+  rewatch: boolean;
+}
+
+/** Follows the files that git would track. What it cannot read, it takes to be as it last knew it. */
+export class Scanner {
+  /** The file system's time when the last refresh began. */
+  clock = 0;
+  private readonly top = new Folder("");
+  private readonly baseFolders: Set<string>;
+  private readonly watcher: Watcher;
+  private dirty = new Map<Folder, Set<string>>();
+  private rootChanged = true;
+  private fileCount = 0;
+
+  constructor(
+    private readonly root: string,
+    sentinelFolder: string,
+    private readonly base: ReadonlyMap<string, unknown>,
+    known: Iterable<string>,
+  ) {
+    this.baseFolders = foldersOf(base.keys());
+    for (const path of known) {
+      const parents = path.split("/").slice(0, -1);
+      parents.reduce((folder, name) => folder.subfolder(name), this.top).files.add(nameOf(path));
+      this.fileCount++;
+    }
+    this.watcher = new Watcher(sentinelFolder);
+    this.watcher.watch(parentOf(root), (name) => {
+      this.rootChanged ||= name === nameOf(root);
+    });
+  }
+
+  /** Visits what the watcher reported; or every file, the first time, when asked, and when events may be lost. */
+  async refresh(visit: FileVisitor, { everything = false } = {}) {
+    const { complete, clock } = await this.watcher.drain();
+    const dirty = [...this.dirty].sort(([a], [b]) => a.prefix.length - b.prefix.length);
+    const lost = !complete || this.rootChanged;
+    this.clock = clock;
+    this.dirty = new Map();
+    this.rootChanged = false;
+    const pass = { visit, rewatch: true };
+    if (lost) return this.scanRoot(pass);
+    for (const [folder, names] of dirty) {
+      if (folder.dropped) continue;
+      if (names.has(IGNORE_FILE)) this.scanFolder(folder, pass);
+      else for (const name of names) this.scanEntry(folder, name, pass);
+    }
+    if (everything) this.scanRoot({ visit, rewatch: false });
+  }
+
+  close() {
+    this.watcher.close();
+  }
+
+  private scanRoot(pass: Pass) {
+    if (statOf(this.root)?.isDirectory()) this.scanFolder(this.top, pass);
+    else throw new Error(`${this.root} is no longer a folder. Send a new prompt, which restores the last checkpoint.`);
+  }
+
+  private scanFolder(folder: Folder, pass: Pass) {
+    const place = `${this.root}/${folder.prefix}`;
+    // The watch comes before the listing, so that no change falls between them.
+    if (pass.rewatch || !folder.watch) {
+      this.watcher.retire(folder.watch);
+      folder.watch = this.watcher.watch(place, (name) => {
+        this.dirty.set(folder, (this.dirty.get(folder) ?? new Set<string>()).add(name));
+      });
+    }
+    let listed: string[] = [];
+    try {
+      listed = namesIn(place);
+    } catch (error) {
+      if (isClosedToUs(error)) return;
+      if (!isGone(error)) throw error;
+    }
+    const patterns = listed.includes(IGNORE_FILE) ? readPlainFile(place + IGNORE_FILE, IGNORE_FILE_BYTES) : null;
+    folder.rules = folder.inherited.with(folder.prefix, patterns);
+    for (const name of new Set([...listed, ...folder.files, ...folder.folders.keys()])) {
+      this.scanEntry(folder, name, pass);
+    }
+  }
+
+  private scanEntry(folder: Folder, name: string, pass: Pass) {
+    const path = folder.prefix + name;
+    if (/^\.git$/i.test(name) || path.length > changesetLimits.pathBytes) return;
+    let stats: Stats | undefined;
+    try {
+      stats = statOf(`${this.root}/${path}`);
+    } catch (error) {
+      if (isClosedToUs(error)) return;
+      if (!isGone(error)) throw error;
+    }
+    const rules = stats?.isDirectory() ? this.rulesInside(folder, name) : null;
+    if (!rules) this.dropFolder(folder, name, pass);
+    if (stats && this.coversFile(folder, path, stats)) {
+      if (!folder.files.has(name) && ++this.fileCount > sizeLimits.treeFiles) throw tooManyFiles();
+      folder.files.add(name);
+      pass.visit(path, stats);
+    } else {
+      this.dropFile(folder, name, pass);
+    }
+    if (!rules) return;
+    const subfolder = folder.subfolder(name);
+    subfolder.inherited = rules;
+    this.scanFolder(subfolder, pass);
+  }
+
+  private coversFile(folder: Folder, path: string, stats: Stats) {
+    return (stats.isFile() || stats.isSymbolicLink()) && (this.base.has(path) || !folder.rules.ignores(path));
+  }
+
+  /** Null if nothing in that folder is covered. */
+  private rulesInside(parent: Folder, name: string): IgnoreRules | null {
+    const path = parent.prefix + name;
+    const rules = parent.rules.inside(`${path}/`);
+    if (this.baseFolders.has(path)) return rules;
+    return rules === IgnoreRules.everything || GENERATED_FOLDERS.has(name) ? null : rules;
+  }
+
+  private dropFile(folder: Folder, name: string, pass: Pass) {
+    if (!folder.files.delete(name)) return;
+    this.fileCount--;
+    pass.visit(folder.prefix + name, null);
+  }
+
+  private dropFolder(parent: Folder, name: string, pass: Pass) {
+    const folder = parent.folders.get(name);
+    if (!folder) return;
+    parent.folders.delete(name);
+    folder.dropped = true;
+    this.watcher.retire(folder.watch);
+    for (const file of folder.files) this.dropFile(folder, file, pass);
+    for (const subfolder of folder.folders.keys()) this.dropFolder(folder, subfolder, pass);
+  }
+}
+
+const tooManyFiles = () =>
+  new Error(`The workspace has more than ${sizeLimits.treeFiles} files. List generated ones in .gitignore.`);
