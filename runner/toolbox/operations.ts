@@ -1,10 +1,12 @@
 import { fileOperations } from "./files/operations.ts";
+import { lifecycleOperations } from "./lifecycle.ts";
 import type { Operation } from "./operation.ts";
 import { shellOperations } from "./shell/operations.ts";
 import { workspaceOperations } from "./workspace/operations.ts";
 
 /** All that a runner can ask of a toolbox. */
 export const operations = {
+  ...lifecycleOperations,
   ...shellOperations,
   ...fileOperations,
   ...workspaceOperations,

@@ -1,0 +1,133 @@
+import { basename } from "node:path";
+import type Docker from "dockerode";
+import { DrydockError, messageOf } from "../../../protocol/errors.ts";
+import { connectEngine } from "../../engine/connect.ts";
+import { ensureDefaultImage, ensureToolboxImage } from "../../images/provide.ts";
+import { sandboxPaths } from "../../toolbox/operation.ts";
+import type { Backend, Container, ContainerSpec, SandboxLog } from "../backend.ts";
+import { attach } from "./attach.ts";
+import { containerOptions, environmentOf, SANDBOX_USER } from "./hardening.ts";
+import { digestOf, obtainImage } from "./images.ts";
+import { reapOrphans } from "./orphans.ts";
+import { type Labels, labelNames, putFiles, removeContainer, removeVolume, unlessMissing } from "./resources.ts";
+import { holdSlots, type Slot } from "./slots.ts";
+import { ensureToolboxVolume, removeOldToolboxVolumes, type ToolboxVolume } from "./toolbox-volume.ts";
+
+type OnProgress = (text: string) => void;
+const silently: OnProgress = () => {};
+
+const volumeFolders = [sandboxPaths.workspace, sandboxPaths.home, sandboxPaths.state].map((path) => ({
+  name: basename(path),
+  type: "directory" as const,
+  uid: SANDBOX_USER,
+  gid: SANDBOX_USER,
+}));
+
+function explained(cause: unknown): Error {
+  if (cause instanceof DrydockError) return cause;
+  const next = "Check that the engine is running and has disk space, then try again.";
+  return new DrydockError("unavailable", `The container engine failed: ${messageOf(cause).trim()}. ${next}`, { cause });
+}
+
+export async function connectDockerBackend(home: string, log: SandboxLog): Promise<Backend> {
+  const docker = await connectEngine();
+  const { own, abandoned } = holdSlots(home);
+  const tidied = abandoned.map((slot) =>
+    reapOrphans(docker, slot)
+      .catch((error) => log.warn({ err: error }, "Could not remove what an earlier runner left."))
+      .finally(() => slot.release()),
+  );
+  try {
+    const [{ NCPU }] = await Promise.all([docker.info(), reapOrphans(docker, own), ...tidied]);
+    return new DockerBackend(docker, own, home, NCPU);
+  } catch (error) {
+    own.release();
+    throw explained(error);
+  }
+}
+
+class DockerBackend implements Backend {
+  readonly #labels: Labels;
+  #toolbox: Promise<ToolboxVolume> | undefined;
+
+  constructor(
+    private readonly docker: Docker,
+    readonly ledger: Slot,
+    private readonly home: string,
+    private readonly engineCpus: number,
+  ) {
+    this.#labels = { [labelNames.slot]: ledger.id, [labelNames.home]: home };
+  }
+
+  async resolveImage(reference: string | null, onProgress: OnProgress, signal: AbortSignal): Promise<string> {
+    try {
+      const digest =
+        reference === null
+          ? await ensureDefaultImage(this.docker, onProgress)
+          : digestOf(reference, await obtainImage(this.docker, reference, onProgress, signal));
+      // On first use this builds an image, and only here is somebody listening for progress.
+      await this.#toolboxVolume(onProgress);
+      return digest;
+    } catch (error) {
+      signal.throwIfAborted();
+      throw explained(error);
+    }
+  }
+
+  async start(spec: ContainerSpec, command: string[], signal: AbortSignal): Promise<Container> {
+    let container: Docker.Container | undefined;
+    let unfinishedVolume = false;
+    try {
+      const [image, toolbox, volume] = await Promise.all([
+        obtainImage(this.docker, spec.digest, silently, signal),
+        this.#toolboxVolume(silently),
+        unlessMissing(this.docker.getVolume(spec.volume).inspect()),
+      ]);
+      signal.throwIfAborted();
+      unfinishedVolume = !volume;
+      if (!volume) await this.docker.createVolume({ Name: spec.volume, Labels: this.#labels });
+      const surroundings = { image, toolbox, engineCpus: this.engineCpus, labels: this.#labels };
+      const created = await this.docker.createContainer(containerOptions(spec, command, surroundings));
+      container = created;
+      if (!volume)
+        await putFiles(
+          created,
+          sandboxPaths.volume,
+          volumeFolders.map((folder) => [folder]),
+        );
+      unfinishedVolume = false;
+      const streams = await attach(created);
+      await created.start();
+      return { ...streams, imageEnv: environmentOf(image), remove: () => removeContainer(created) };
+    } catch (error) {
+      // What cannot be removed now is an orphan for the next start of the runner.
+      if (container) await removeContainer(container).catch(() => {});
+      if (unfinishedVolume) await this.removeVolume(spec.volume).catch(() => {});
+      signal.throwIfAborted();
+      throw explained(error);
+    }
+  }
+
+  removeVolume(volume: string): Promise<void> {
+    return removeVolume(this.docker, volume);
+  }
+
+  async close(): Promise<void> {
+    this.ledger.release();
+  }
+
+  /** Checked at each use, since the engine's volumes can be pruned at any time. */
+  async #toolboxVolume(onProgress: OnProgress): Promise<ToolboxVolume> {
+    const known = this.#toolbox;
+    const volume = await known?.catch(() => undefined);
+    if (volume && (await unlessMissing(this.docker.getVolume(volume.name).inspect()))?.Labels) return volume;
+    if (!this.#toolbox || this.#toolbox === known) this.#toolbox = this.#provideToolbox(onProgress);
+    return this.#toolbox;
+  }
+
+  async #provideToolbox(onProgress: OnProgress): Promise<ToolboxVolume> {
+    const image = await ensureToolboxImage(this.docker, onProgress);
+    await removeOldToolboxVolumes(this.docker, image, this.home);
+    return ensureToolboxVolume(this.docker, image, this.#labels);
+  }
+}

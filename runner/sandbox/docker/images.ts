@@ -1,0 +1,44 @@
+import type Docker from "dockerode";
+import { DrydockError } from "../../../protocol/errors.ts";
+import { pullImage } from "../../engine/pull.ts";
+import { statusOf, unlessMissing } from "./resources.ts";
+
+// A reference becomes part of a URL, so it may hold nothing that means something there.
+const REFERENCE = /^(?!.*(?:\.\.|\/\/))[a-zA-Z0-9][\w.:/@-]{0,510}$/;
+
+const repositoryOf = (reference: string) =>
+  reference.replace(/(:[^/@]*)?(@.*)?$/, "").replace(/^docker\.io\/(library\/)?/, "");
+
+/** Looks an image up in the engine, and pulls it if it is not there. */
+export async function obtainImage(
+  docker: Docker,
+  reference: string,
+  onProgress: (text: string) => void,
+  signal: AbortSignal,
+): Promise<Docker.ImageInspectInfo> {
+  if (!REFERENCE.test(reference)) {
+    const shown = JSON.stringify(reference.slice(0, 200));
+    throw new DrydockError("invalid", `${shown} is not an image. Write it as name:tag or name@sha256:digest.`);
+  }
+  const image = docker.getImage(reference);
+  // The engine calls a malformed name a bad request; pulling it gives the better message.
+  const local = await unlessMissing(image.inspect()).catch((error) => {
+    if (statusOf(error) !== 400) throw error;
+  });
+  if (local) return local;
+  if (reference.startsWith("sha256:")) {
+    throw new DrydockError(
+      "not_found",
+      `This engine does not have the image ${reference}, and an image without a registry cannot be pulled. ` +
+        "Load it into this engine, or start a new session with an image from a registry.",
+    );
+  }
+  await pullImage(docker, reference, onProgress, signal);
+  return image.inspect();
+}
+
+/** The name under which exactly this image can be found again, preferably in the repository it was asked from. */
+export function digestOf(reference: string, { Id, RepoDigests }: Docker.ImageInspectInfo): string {
+  const repository = repositoryOf(reference);
+  return RepoDigests?.find((digest) => repositoryOf(digest) === repository) ?? RepoDigests?.[0] ?? Id;
+}

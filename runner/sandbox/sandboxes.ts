@@ -1,0 +1,75 @@
+import { readFile } from "node:fs/promises";
+import { DrydockError } from "../../protocol/errors.ts";
+import { builtFile } from "../installation.ts";
+import type { Backend, SandboxLog } from "./backend.ts";
+import { Pool } from "./pool.ts";
+import type { Sandboxes } from "./sandbox.ts";
+import { SessionSandbox, unlessAborted } from "./session-sandbox.ts";
+
+export interface SandboxesOptions {
+  log: SandboxLog;
+  /** How many started containers may wait. */
+  poolSize?: number;
+  /** How long a toolbox may say nothing while a call waits, before it is replaced. */
+  patienceMs?: number;
+}
+
+/** Sandboxes on any back end. It connects on first use, and again after a failure to. */
+export function createSandboxes(connect: () => Promise<Backend>, options: SandboxesOptions): Sandboxes {
+  const { log, poolSize: size = 4, patienceMs = 30_000 } = options;
+  const live = new Set<SessionSandbox>();
+  let connection: Promise<{ backend: Backend; pool: Pool }> | undefined;
+  let closing: Promise<void> | undefined;
+
+  function refuseWhenClosed() {
+    if (closing) throw new DrydockError("unavailable", "The runner is shutting down. Try again on another.");
+  }
+
+  async function connected() {
+    refuseWhenClosed();
+    connection ??= (async () => {
+      const script = await readFile(builtFile("toolbox.cjs"));
+      const backend = await connect();
+      return { backend, pool: new Pool(backend, { script, size, patienceMs, log }) };
+    })().catch((error) => {
+      connection = undefined;
+      throw error;
+    });
+    return connection;
+  }
+
+  async function close() {
+    const made = await connection?.catch(() => undefined);
+    made?.pool.stopStarting();
+    await Promise.all([...live].map((sandbox) => sandbox.release()));
+    await made?.pool.close();
+    await made?.backend.close();
+  }
+
+  return {
+    resolveImage: (reference, onProgress, signal) =>
+      unlessAborted(
+        connected().then(({ backend }) => backend.resolveImage(reference, onProgress, signal)),
+        signal,
+      ),
+
+    async open(request) {
+      const { backend, pool } = await unlessAborted(connected(), request.signal);
+      refuseWhenClosed();
+      const sandbox: SessionSandbox = new SessionSandbox(pool, backend.ledger, request, () => live.delete(sandbox));
+      live.add(sandbox);
+      try {
+        await unlessAborted(sandbox.toolbox(), request.signal);
+        return sandbox;
+      } catch (error) {
+        void sandbox.release();
+        throw error;
+      }
+    },
+
+    close() {
+      closing ??= close();
+      return closing;
+    },
+  };
+}

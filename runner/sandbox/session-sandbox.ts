@@ -1,0 +1,131 @@
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import type { ContainerSpec, Ledger } from "./backend.ts";
+import type { Pool } from "./pool.ts";
+import type { Sandbox, SandboxRequest } from "./sandbox.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+/** The pool is refilled once a session has made no call for this long: it is then waiting for its model. */
+const QUIET_MS = 1000;
+
+/** Rejects as soon as the signal does, and leaves the work to finish. */
+export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
+
+/** One session's hold on a volume, and whichever container is on it now. */
+export class SessionSandbox implements Sandbox {
+  readonly #spec: ContainerSpec;
+  readonly #released = new AbortController();
+  readonly #quiet: NodeJS.Timeout;
+  #worthKeeping: boolean;
+  #toolbox: Toolbox | undefined;
+  #starting: Promise<Toolbox> | undefined;
+  #release: Promise<void> | undefined;
+  #calls = 0;
+
+  constructor(
+    private readonly pool: Pool,
+    private readonly ledger: Ledger,
+    private readonly request: SandboxRequest,
+    private readonly onReleased: () => void,
+  ) {
+    const { digest, limits, volumeKey } = request;
+    const { volume, known } = pool.claim(volumeKey, request);
+    this.#spec = { digest, limits, volume };
+    this.#worthKeeping = known;
+    this.#quiet = setTimeout(() => this.#refill(), QUIET_MS).unref();
+  }
+
+  /** The living container, or a new one. */
+  async toolbox(): Promise<Toolbox> {
+    this.#released.signal.throwIfAborted();
+    if (this.#toolbox && !this.#toolbox.fate) return this.#toolbox;
+    this.#starting ??= this.#start().finally(() => {
+      this.#starting = undefined;
+    });
+    return this.#starting;
+  }
+
+  readonly call: Sandbox["call"] = async (name, input, result, options = {}) => {
+    let toolbox: Toolbox | undefined;
+    this.#calls++;
+    try {
+      toolbox = await unlessAborted(this.toolbox(), options.signal);
+      return await toolbox.call(name, input, result, options);
+    } catch (cause) {
+      const error = toolbox?.fate && !options.signal?.aborted ? this.#loss(toolbox.fate, cause) : (cause as Error);
+      options.upload?.destroy();
+      // The reader of a download that failed must not take it for a whole one.
+      options.download?.on("error", () => {}).destroy(error);
+      throw error;
+    } finally {
+      this.#calls--;
+      this.#quiet.refresh();
+    }
+  };
+
+  release({ discardVolume = false } = {}): Promise<void> {
+    this.#release ??= this.#end(discardVolume);
+    return this.#release;
+  }
+
+  async #start(): Promise<Toolbox> {
+    const { volume } = this.#spec;
+    this.#retire();
+    const toolbox = await this.pool.take(this.#spec, this.#released.signal);
+    try {
+      await toolbox.begin(this.request);
+    } catch (cause) {
+      this.pool.retire(toolbox, volume);
+      await toolbox.remove();
+      throw new DrydockError("unavailable", `The sandbox could not be set up: ${messageOf(cause)}`, { cause });
+    }
+    this.#toolbox = toolbox;
+    this.#worthKeeping = true;
+    this.ledger.record(volume, this.request.volumeKey);
+    this.#quiet.refresh();
+    return toolbox;
+  }
+
+  #refill(): void {
+    if (this.#calls > 0 || !this.#toolbox) return;
+    this.pool.keepSuccessor(this.#spec);
+    this.pool.keepSpare(this.#spec);
+  }
+
+  #retire(): void {
+    if (this.#toolbox) this.pool.retire(this.#toolbox, this.#spec.volume);
+    this.#toolbox = undefined;
+  }
+
+  #loss(fate: string, cause: unknown): Error {
+    if (this.#released.signal.aborted) return this.#released.signal.reason;
+    return new DrydockError(
+      "unavailable",
+      `The sandbox stopped during this call: ${fate}. The call may have had effects. The next call gets a new ` +
+        "sandbox with the workspace and home folder intact, but without /tmp and running processes.",
+      { cause },
+    );
+  }
+
+  async #end(discardVolume: boolean): Promise<void> {
+    this.#released.abort(new DrydockError("conflict", "The sandbox has been released."));
+    if (this.#starting) await this.#starting.catch(() => {});
+    clearTimeout(this.#quiet);
+    const worked = this.#toolbox !== undefined;
+    this.#retire();
+    if (discardVolume || !this.#worthKeeping) this.pool.discard(this.#spec.volume);
+    else {
+      this.pool.giveBack(this.#spec.volume);
+      if (worked) this.pool.keepSuccessor(this.#spec);
+    }
+    if (worked) this.pool.keepSpare(this.#spec);
+    this.onReleased();
+  }
+}

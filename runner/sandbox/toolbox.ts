@@ -1,0 +1,112 @@
+import type { Duplex } from "node:stream";
+import { z } from "zod";
+import { DrydockError } from "../../protocol/errors.ts";
+import { call } from "../pipe/call.ts";
+import { Violation } from "../pipe/frames.ts";
+import { labels } from "../pipe/messages.ts";
+import { Pipe } from "../pipe/pipe.ts";
+import { sandboxPaths } from "../toolbox/operation.ts";
+import type { Backend, Container, ContainerSpec } from "./backend.ts";
+import type { Sandbox, SandboxRequest } from "./sandbox.ts";
+
+/** Reads the toolbox script from standard input and runs it, so that a runner and its toolbox never differ. */
+const bootstrap = (size: number) => `
+  const script = Buffer.alloc(${size});
+  for (let at = 0; at < script.length; ) at += fs.readSync(0, script, at, script.length - at) || process.exit(1);
+  new Function("require", "module", "exports", script.toString())(require, module, exports);`;
+
+/** Silence is counted in ticks and not by the clock, so a laptop that wakes up blames nobody. */
+const SILENT_TICKS = 6;
+
+class Frozen extends Error {}
+
+export interface ToolboxSettings {
+  script: Buffer;
+  /** How long a toolbox may say nothing while a call waits. */
+  patienceMs: number;
+}
+
+/** The runner's end of one container. */
+export class Toolbox {
+  /** Why it is gone, in words for the model. Undefined while it lives. */
+  fate: string | undefined;
+  readonly #pipe: Pipe;
+  readonly #watchdog: NodeJS.Timeout;
+  #onProxyConnection = (connection: Duplex): void => void connection.destroy();
+  #removal: Promise<void> | undefined;
+  #calls = 0;
+
+  static async start(backend: Backend, spec: ContainerSpec, settings: ToolboxSettings, signal: AbortSignal) {
+    const command = [`${sandboxPaths.toolbox}/bin/node`, "--v8-pool-size=1", "-e", bootstrap(settings.script.length)];
+    const container = await backend.start(spec, command, signal);
+    const toolbox = new Toolbox(container, settings);
+    try {
+      const input = { imageEnv: container.imageEnv, limits: spec.limits };
+      if ((await toolbox.call("prepare", input, z.object({ hasShell: z.boolean() }))).hasShell) return toolbox;
+    } catch (cause) {
+      await toolbox.remove();
+      const said = JSON.stringify(container.stderr().trim() || (cause as Error).message);
+      const next = "Check that the image is for this machine's architecture and that the limits are not too low.";
+      throw new DrydockError("invalid", `The sandbox did not start in ${spec.digest}: ${said}. ${next}`, { cause });
+    }
+    await toolbox.remove();
+    throw new DrydockError(
+      "invalid",
+      `The image ${spec.digest} has no shell to run commands with. Choose an image that has bash or sh.`,
+    );
+  }
+
+  private constructor(container: Container, { script, patienceMs }: ToolboxSettings) {
+    container.stdin.write(script);
+    this.#pipe = new Pipe({
+      input: container.stdout,
+      output: container.stdin,
+      side: "runner",
+      onChannel: (channel, label) => {
+        if (label !== labels.proxy) throw new Violation("a channel that is not for the proxy");
+        this.#onProxyConnection(channel);
+      },
+      onClose: (reason) => {
+        if (reason instanceof Violation) this.fate = `its toolbox broke the protocol by sending ${reason.message}`;
+        else if (reason instanceof Frozen) this.fate = "its toolbox stopped answering";
+        else this.fate = "its toolbox process was killed or ran out of memory";
+        clearInterval(this.#watchdog);
+        // Whoever owns this toolbox asks for the removal too, and hears of a failure then.
+        this.#removal = container.remove();
+        this.#removal.catch(() => {});
+      },
+    });
+    let heard = 0;
+    let silentTicks = 0;
+    this.#watchdog = setInterval(() => {
+      silentTicks = this.#calls > 0 && heard === this.#pipe.bytesReceived ? silentTicks + 1 : 0;
+      heard = this.#pipe.bytesReceived;
+      if (silentTicks === 1) this.call("ping", undefined, z.void()).catch(() => {});
+      if (silentTicks === SILENT_TICKS) this.#pipe.close(new Frozen());
+    }, patienceMs / SILENT_TICKS).unref();
+  }
+
+  async begin({ env, files, onProxyConnection }: SandboxRequest): Promise<void> {
+    this.#onProxyConnection = onProxyConnection;
+    const encoded = Object.entries(files).map(([path, content]) => [path, Buffer.from(content).toString("base64")]);
+    await this.call("begin", { env, files: Object.fromEntries(encoded) }, z.void());
+  }
+
+  readonly call: Sandbox["call"] = async (name, input, schema, options = {}) => {
+    this.#calls++;
+    try {
+      const result = schema.safeParse(await call(this.#pipe, { name, input }, options));
+      if (result.success) return result.data;
+      const violation = new Violation(`a malformed result of ${name}`, { cause: result.error });
+      this.#pipe.close(violation);
+      throw violation;
+    } finally {
+      this.#calls--;
+    }
+  };
+
+  async remove(): Promise<void> {
+    this.#pipe.close(new Error("The sandbox was closed."));
+    await this.#removal;
+  }
+}
