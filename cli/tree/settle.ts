@@ -83,13 +83,15 @@ class Settling {
     if (after && local.obstacle === "linked parent")
       return this.keepLocal("refused", "its path leads through a symlink");
     const mode = this.modeFor(mine);
-    const reason = after ? (before ? "changed" : "added") : "deleted";
-    const written = (done: boolean): Outcome | undefined => {
+    const verb = after ? (mine ? "changed" : "added") : "deleted";
+    const written = (done: boolean, reason = verb): Outcome | undefined => {
       if (done) this.to.ledger.clear(path);
       return done ? { kind: "written", reason } : undefined;
     };
-    if (sameContent(mine, after) && (!mine || mine.mode === mode)) return written(true);
-    if (same(this.base, after) && !this.record?.merge && !sameContent(mine, before)) return written(true);
+    if (sameContent(mine, after) && (!mine || mine.mode === mode)) return written(true, "already done");
+    if (same(this.base, after) && !this.record?.merge && !sameContent(mine, before)) {
+      return written(true, "the agent took back a change that was never written");
+    }
 
     const hold = await this.to.reasonToHold(this.change, local);
     if (hold) return this.keepLocal("held", hold);
@@ -131,7 +133,7 @@ class Settling {
     // While the last merge is untouched it is made anew from the user's own text, so markers never pile up.
     const last = this.record?.merge;
     const redo = last && (mine.id === last.result || (this.isRepeat && mine.id === last.replaced)) ? last : undefined;
-    const base = redo?.base ?? this.base;
+    const base = (this.isRepeat ? last : redo)?.base ?? this.base;
     if (!base) return conflict("you already have a file of this name");
     if ([mine, base, after].some(isLink)) return conflict("you both changed it, and a symlink cannot be merged");
     if (await isIgnored(shadow.root, path)) return conflict("your copy differs, and git ignores it");
@@ -147,6 +149,11 @@ class Settling {
     const merged = await mergeText(shadow, ours, ancestor, content);
     if (!merged) return conflict("you both changed it, and it is binary");
     if (merged.conflicted && hasMarkers(ours)) return conflict("it still has conflict markers from an earlier step");
+    // Two harmless texts can merge into one that is not.
+    const refusal = reasonToRefuse(shadow, path, after, merged.text);
+    if (refusal) return this.keepLocal("refused", refusal);
+    const hold = await this.to.reasonToHold({ ...this.change, content: merged.text }, local);
+    if (hold) return this.keepLocal("held", hold);
 
     // Recorded first, so that a repeat after a crash finds the file in one of two known states.
     const merge = { replaced: mine.id, result: blobId(merged.text), ours: shadow.writeObject("blob", ours), base };
