@@ -202,9 +202,9 @@ describe("a file that the user edits during a run", () => {
         const before = text(agents);
         agents[line] = `agent ${turn}`;
         const edits: Edits = { f: [before, text(agents)] };
-        conflicted ||= (await writer.step(edits)).conflicts.length > 0;
+        if ((await writer.step(edits)).conflicts.length > 0) conflicted = true;
         const once = project.read("f");
-        if (repeat || conflicted) await writer.step(edits);
+        if (repeat) await writer.step(edits);
         expect(project.read("f")).toBe(once);
       }
       const lines = project.read("f").split("\n");

@@ -72,7 +72,7 @@ describe("the user's next git status and git commit", () => {
       edits: (plant) => added({ "tools/on/pre-commit": script(plant) }),
     },
     "a hook at the top of the tree": {
-      config: { "core.hooksPath": "." },
+      config: { "core.hooksPath": "sub/.." },
       edits: (plant) => added({ "pre-commit": script(plant) }),
     },
     "a symlink in place of the hooks' parent": {
