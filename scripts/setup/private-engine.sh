@@ -8,7 +8,7 @@ run=$(dirname "$socket")
 state=$run.state
 install -d -m 755 "$(dirname "$run")"
 install -d -m 700 -o "$uid" -g "$gid" "$run"
-install -d -m 711 "$state"
+install -d -m 700 "$state"
 
 # One start at a time: the second finds the engine running.
 exec 9>"$state/start.lock"
