@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
 import type { z } from "zod";
 import { DrydockError } from "../../protocol/errors.ts";
+import { checkGitRef, checkGitUrl } from "../../protocol/git-url.ts";
 import { PermissionMode } from "../../protocol/policy.ts";
 import type { NewPrompt, NewSession, Submitted } from "../../protocol/sessions.ts";
 import { serialize, storableText } from "../../protocol/storage.ts";
@@ -27,6 +28,10 @@ const TITLE_LENGTH = 80;
 
 export function startSession(plane: Plane, by: Submission, asked: z.output<typeof NewSession>): Promise<Receipt> {
   const { workspace, image, prompt } = asked;
+  if (workspace.kind === "git") {
+    checkGitUrl(workspace.url);
+    if (workspace.ref) checkGitRef(workspace.ref);
+  }
   const session = newRecord(by.author, asked);
   return plane.sessions.transact(async (tx, open) => {
     const receipt = { session_id: session.id, seq: 2 };
