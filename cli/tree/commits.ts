@@ -2,6 +2,7 @@ import { createWriteStream, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { BUNDLE_REF } from "../../protocol/bundle.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { checkGitRef } from "../../protocol/git-url.ts";
 import { GitError, git, NOWHERE } from "../../runner/sources/git.ts";
@@ -10,7 +11,6 @@ import { Store } from "../../runner/sources/store.ts";
 import { type Repository, userGit } from "./repository.ts";
 import type { Shadow } from "./shadow.ts";
 
-const BUNDLED_REF = "refs/heads/agent";
 const NAME_IS_TAKEN = /non-fast-forward|refusing to fetch into|cannot lock ref/i;
 
 /**
@@ -33,11 +33,11 @@ export async function importCommits(shadow: Shadow, bundle: Readable, branch: st
   try {
     const file = stage.scratch();
     await pipeline(bundle, createWriteStream(file));
-    const refs = await git(["bundle", "unbundle", file, BUNDLED_REF], stage.git);
+    const refs = await git(["bundle", "unbundle", file, BUNDLE_REF], stage.git);
     const tip = /^[0-9a-f]{40}(?= )/.exec(refs)?.[0];
     if (!tip)
       throw new DrydockError("invalid", "The agent's commits came without their branch. Use the session's patch.");
-    stage.write(BUNDLED_REF, `${tip}\n`);
+    stage.write(BUNDLE_REF, `${tip}\n`);
     return await fetchAs(repository, stage, branch).catch((error) => {
       if (!(error instanceof GitError && NAME_IS_TAKEN.test(error.said))) throw error;
       return fetchAs(repository, stage, `${branch.replaceAll("/", "-")}-${tip.slice(0, 8)}`);
@@ -58,7 +58,7 @@ async function fetchAs({ top }: Repository, stage: Store, branch: string) {
     ...nothingElse.map((option) => `--no-${option}`),
     "--",
     stage.path,
-    `${BUNDLED_REF}:refs/heads/${branch}`,
+    `${BUNDLE_REF}:refs/heads/${branch}`,
   ];
   const config = { "core.hooksPath": NOWHERE, "core.fsmonitor": "", "fetch.fsckObjects": "true" };
   await git(["fetch", ...args], { cwd, env: { ...env, GIT_ALLOW_PROTOCOL: "file" }, config });

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Client } from "../../protocol/client.ts";
 import { DrydockError } from "../../protocol/errors.ts";
@@ -35,11 +35,15 @@ export async function sendGitSource(options: GitSourceOptions): Promise<{ ground
   // What was fetched with a user's keys is never in a mirror that others read.
   const path = join(mirrors, digest(`${allowLocal} ${source.url}`));
   return inTurn(path, signal, async () => {
-    const { mirror, head, tree, branch } = await fetchInto(path, options);
+    removeOlder(mirrors, KEEP_MS);
+    const isNew = !existsSync(path);
+    const { mirror, head, tree, branch } = await fetchInto(path, options).catch((error) => {
+      if (isNew) rmSync(path, { recursive: true, force: true, maxRetries: 3 });
+      throw error;
+    });
     const [instructions, commits] = await Promise.all([inspect(mirror, tree), recentCommits(head, mirror.git)]);
     const local = { commit: mirror.commitSnapshot(tree, head), head, branch, shallow: readShallow(path) };
     await sendSnapshot({ client, sessionId, store: mirror, take: async () => local, signal });
-    removeOlder(mirrors, KEEP_MS);
     return { grounding: { git: describeGit({ branch, status: "", commits }), instructions } };
   });
 }

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readdirSync } from "node:fs";
 import { createServer, type IncomingMessage, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { buffer } from "node:stream/consumers";
@@ -8,11 +9,12 @@ import { checkGitRef, checkGitUrl } from "../../protocol/git-url.ts";
 import type { Grounding } from "../../protocol/workspace.ts";
 import { sendGitSource } from "../../runner/sources/git-url.ts";
 import { historyLimits } from "../../runner/sources/history.ts";
+import { submit } from "../control-plane/driver.ts";
 import { freshUser, Project, scratch } from "./project.ts";
 import { receiver } from "./receiver.ts";
 
 freshUser();
-const { receive } = receiver();
+const { plane, receive } = receiver();
 
 // Left to itself, curl takes this name to 127.0.0.1, so only the pin reaches the server.
 const HOST = "pinned.localhost";
@@ -97,7 +99,9 @@ test("a ref may be a branch, a tag or a commit, and history is bounded", async (
 test("a refused host is never contacted, and a redirect never followed", async () => {
   const target = await serve(Project.committed());
   const vetHost = () => Promise.reject(new Error("not on the list"));
-  await expect(send(target.url, { vetHost })).rejects.toThrow("not on the list");
+  const cacheDir = scratch();
+  await expect(send(target.url, { vetHost, cacheDir })).rejects.toThrow("not on the list");
+  expect(readdirSync(`${cacheDir}/mirrors`)).toEqual([]);
   const { url } = await listen((request, response) => {
     response.writeHead(302, { location: `http://${ADDRESS}:${target.port}${request.url}` }).end();
   });
@@ -134,6 +138,11 @@ test("only a local session may name a path", async () => {
 });
 
 describe("what is submitted", () => {
+  test("is checked before it is logged", async () => {
+    const workspace = { kind: "git" as const, url: "https://me:secret@h.example/a" };
+    await expect(submit(plane(), {}, { workspace })).rejects.toThrow("holds credentials");
+  });
+
   test.each([
     "https://h.example/a.git",
     "http://[::1]:8080/a",
