@@ -105,17 +105,13 @@ class OpenWorkspace implements JobWorkspace {
       }
       this.held = { ...this.held, checkpoints: this.held.checkpoints + 1, latest: spool.sha256() };
     }
-    const name = `checkpoint-${epoch}-${this.held.checkpoints}-${this.baseName()}`;
+    // The hash keeps names apart when a new snapshot restarts the count within one epoch.
+    const name = `checkpoint-${epoch}-${this.held.checkpoints}-${spool.sha256().slice(0, 12)}`;
     this.backlog.add(spool, async () => {
       const artifact = spool.size > 0 ? await saveArtifact(name, "checkpoint", spool.bytes()) : null;
       if (artifact) this.saved.push(artifact);
       emit({ type: "checkpoint", call_id: callId, artifact, files });
     });
-  }
-
-  /** Keeps names apart when a new snapshot replaces the base within one epoch. */
-  private baseName() {
-    return this.held.commit?.slice(0, 12) ?? "empty";
   }
 
   private async savePatch(): Promise<Artifact> {
