@@ -15,7 +15,7 @@ import { Spool } from "./spool.ts";
 const Lacking = z.object({ packs: z.array(Sha256).max(64), checkpoints: z.int().min(0) }).nullable();
 
 const DOWNLOAD_TRIES = 3;
-const DOWNLOAD_BATCH = { count: 16, bytes: 64 * MiB };
+const DOWNLOAD_BATCH = { count: 6, bytes: 64 * MiB };
 
 export interface RestorerOptions {
   sandbox: Sandbox;
