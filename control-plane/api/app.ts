@@ -2,7 +2,7 @@ import type { RequestListener, ServerResponse } from "node:http";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type Context, Hono } from "hono";
-import { DrydockError } from "../../protocol/errors.ts";
+import { DrydockError, errorKinds, messageOf } from "../../protocol/errors.ts";
 import { type RouteName, type RouteSpec, routes } from "../../protocol/routes.ts";
 import { PROTOCOL_HEADER, PROTOCOL_VERSION } from "../../protocol/version.ts";
 import { authorize } from "../identity/access.ts";
@@ -49,7 +49,11 @@ export function createApi(plane: Plane, handlers: Handlers): RequestListener {
   );
 
   // The local runner shares this process, and its `fetch` needs the real Request and Response.
-  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false, hostname: "localhost" });
+  const listener = getRequestListener(app.fetch, {
+    overrideGlobalObjects: false,
+    hostname: "localhost",
+    errorHandler: malformed,
+  });
   return (request, response) => {
     response.setHeader(PROTOCOL_HEADER, PROTOCOL_VERSION).setHeader("x-content-type-options", "nosniff");
     void listener(request, response);
@@ -81,6 +85,11 @@ function bind(plane: Plane, route: RouteName, handler: (call: UntypedCall) => un
       if (active) plane.onActivity();
     }
   };
+}
+
+function malformed(cause: unknown): Response {
+  const message = `The request is malformed (${messageOf(cause)}). Check its path and its Host header.`;
+  return Response.json({ error: { kind: "invalid", message } }, { status: errorKinds.invalid.status });
 }
 
 function abortedOnClose(response: ServerResponse): AbortSignal {

@@ -24,9 +24,8 @@ export function sessionRoutes(plane: Plane) {
     async "GET /v1/sessions"({ query: { limit, before, prefix } }) {
       if (/[^a-z0-9]/.test(`${before ?? ""}${prefix ?? ""}`)) return { sessions: [] };
       let list = database.sql.selectFrom("sessions").selectAll();
-      // Letters and digits sort alike in every collation, so unlike LIKE this range can use the key's index.
-      if (prefix)
-        list = list.where((eb) => eb.between("id", prefix, prefix.padEnd(64, "z"))).where("id", "like", `${prefix}%`);
+      // Unlike LIKE, a range uses the key's index on both databases.
+      if (prefix) list = list.where("id", ">=", prefix).where("id", "<", `${prefix}~`);
       if (before) {
         const { created_at } = await sessions.read(before);
         list = list.where((eb) => eb(eb.refTuple("created_at", "id"), "<", eb.tuple(created_at, before)));

@@ -43,6 +43,8 @@ export interface Outcome<Result> {
 export interface Database {
   sql: Sql;
   signals: Signals;
+  /** The collation that sorts text by its bytes. */
+  byteOrder: string;
   commit<Result>(work: (tx: Sql) => Promise<Outcome<Result>>): Promise<Result>;
   /** Holds the selected rows until the transaction ends. */
   locking<Table extends keyof Tables, Row>(

@@ -6,10 +6,10 @@ const ofSession = "session_id text not null references sessions on delete cascad
 const blob = "blob text not null, size bigint not null, sha256 text not null";
 
 /** The stored format's version is the number of these that have run. Each is SQL that both databases accept. */
-const migrations = [
+const migrationsFor = ({ byteOrder }: Database) => [
   [
     `create table sessions (
-      id text primary key, owner text not null, title text not null, workspace text not null, image text,
+      id text collate ${byteOrder} primary key, owner text not null, title text not null, workspace text not null, image text,
       source text not null, created_at bigint not null, updated_at bigint not null, last_seq integer not null,
       job text, epoch integer not null, runner text, queued_at bigint not null, lease_until bigint not null,
       state text not null)`,
@@ -35,6 +35,7 @@ const migrations = [
 ];
 
 export function migrate(database: Database): Promise<void> {
+  const migrations = migrationsFor(database);
   return database.sql.transaction().execute(async (tx) => {
     await database.excludeReplicas(tx);
     await sql`create table if not exists format (version integer primary key)`.execute(tx);

@@ -38,11 +38,12 @@ export async function openPostgres(url: string, log: Logger): Promise<Database> 
   return {
     sql: db,
     signals,
+    byteOrder: '"C"',
     commit: (work) =>
       db.transaction().execute(async (tx) => {
         const { result, writes, news } = await work(tx);
         if (writes.length + news.length === 0) return result;
-        const steps = writes.map((write, index) => sql`${sql.id(`write_${index}`)} as ${write}`);
+        const steps = writes.map((write, index) => sql`${sql.id(`write_${index}`)} as (${write})`);
         const payloads = news.length > 0 ? toPayloads(news) : [];
         await sql`with ${sql.join([...steps, sql`news as (select unnest(${payloads}::text[]) as payload)`])}
           select count(pg_notify(${CHANNEL}, payload)) from news`.execute(tx);

@@ -40,6 +40,7 @@ export function openSqlite(path: string): Database {
   return {
     sql,
     signals,
+    byteOrder: "binary",
     async commit(work) {
       const { result, news } = await sql.transaction().execute(async (tx) => {
         const outcome = await work(tx);
