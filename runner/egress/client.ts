@@ -31,7 +31,7 @@ export class Client extends Duplex {
   requests = 0;
 
   constructor(private readonly source: Duplex) {
-    super();
+    super({ writableHighWaterMark: egressLimits.bufferBytes });
     this.on("error", () => this.destroy());
     source.on("error", () => this.destroy());
     source.on("data", (chunk) => {

@@ -7,6 +7,8 @@ export const egressLimits = {
   headerBytes: 64 * KiB,
   pathBytes: 8 * KiB,
   handshakeBytes: 32 * KiB,
+  /** For each direction of a connection. Smaller buffers make an opened download stop and start at every record. */
+  bufferBytes: 256 * KiB,
   idleMs: 15 * 60_000,
   connectMs: 30_000,
   spareConnections: 64,

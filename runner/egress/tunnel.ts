@@ -4,6 +4,7 @@ import { TLSSocket } from "node:tls";
 import type { Client } from "./client.ts";
 import { parseHost, type Target } from "./hosts.ts";
 import { type EgressEvent, newEvent, noteFailure, printable, Refusal } from "./journal.ts";
+import { egressLimits } from "./limits.ts";
 import { type Opening, readOpening } from "./opening.ts";
 import type { ProxyParts } from "./proxy.ts";
 import { WEB_PORTS } from "./rules.ts";
@@ -31,17 +32,21 @@ function peekOpening(bytes: Buffer) {
   return value && { value, used: 0 };
 }
 
+function openTls({ authority }: ProxyParts, client: Client, { host }: Target): TLSSocket {
+  const options = {
+    isServer: true,
+    secureContext: authority.contextFor(host),
+    ALPNProtocols: ["http/1.1"],
+    highWaterMark: egressLimits.bufferBytes,
+  };
+  return new TLSSocket(client, options);
+}
+
 /** Serves the requests inside a tunnel, each of which is judged and recorded. Says whether there were any. */
 async function serveRequests(proxy: ProxyParts, client: Client, target: Target, secure: boolean): Promise<boolean> {
   const before = client.requests;
   let failure: Error | undefined;
-  const stream = secure
-    ? new TLSSocket(client, {
-        isServer: true,
-        secureContext: proxy.authority.contextFor(target.host),
-        ALPNProtocols: ["http/1.1"],
-      })
-    : client;
+  const stream = secure ? openTls(proxy, client, target) : client;
   stream.on("error", (error) => {
     failure = error;
   });

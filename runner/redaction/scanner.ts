@@ -22,13 +22,16 @@ export class State {
 
 export interface Patterns {
   root: State;
-  /** By low byte, whether a character may start a pattern. It lets most text pass with no map lookup. */
+  /** Whether two characters may start a pattern. It lets most text pass with no map lookup. */
   starts: Uint8Array;
 }
 
+const pairAt = (text: string, index: number) => ((text.charCodeAt(index) << 6) ^ text.charCodeAt(index + 1)) & 0x3fff;
+
+/** Each pattern has at least two characters. */
 export function compilePatterns(patterns: Iterable<readonly [text: string, name: string]>): Patterns {
   const root = new State(0);
-  const starts = new Uint8Array(256);
+  const starts = new Uint8Array(0x4000);
   for (const [text, name] of patterns) {
     let state = root;
     for (let index = 0; index < text.length; index++) {
@@ -37,7 +40,7 @@ export function compilePatterns(patterns: Iterable<readonly [text: string, name:
       state = next;
     }
     state.match ??= { length: text.length, name };
-    starts[text.charCodeAt(0) & 255] = 1;
+    starts[pairAt(text, 0)] = 1;
   }
   const queue = [root];
   for (const parent of queue) {
@@ -77,9 +80,8 @@ export class Scanner {
     const offset = this.released + this.held.length;
     let state = this.state;
     for (let index = 0; index < text.length; index++) {
-      const code = text.charCodeAt(index);
-      if (state === root && starts[code & 255] === 0) continue;
-      state = state.step(code);
+      if (state === root) while (index < text.length - 1 && starts[pairAt(text, index)] === 0) index++;
+      state = state.step(text.charCodeAt(index));
       if (state.match) this.cover(offset + index + 1, state.match);
     }
     this.state = state;
