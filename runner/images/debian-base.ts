@@ -57,7 +57,7 @@ async function bootstrap(docker: Docker, packages: string[], tag: string, onProg
 }
 
 /** This machine's sources for Debian's own packages, whichever mirror serves them, as lines of a sources.list. */
-async function debianSources(): Promise<string[]> {
+export async function debianSources(): Promise<string[]> {
   const list = async () => {
     const filters = ["Origin: Debian", "Identifier: Packages", "Component: main"];
     const lines = await run("apt-get", ["indextargets", "--format", "deb $(REPO_URI) $(RELEASE) main", ...filters]);
