@@ -16,8 +16,8 @@ export interface Admitted {
   path: string;
   sends: boolean;
   headers: Header[];
-  /** Set for a host that has a credential. */
-  mask: Redactor | undefined;
+  /** Empty unless the host has a credential. */
+  masks: Redactor[];
 }
 
 function destinationOf({ url = "" }: IncomingMessage, { tunnel }: Source) {
@@ -61,6 +61,5 @@ export async function admitRequest(
   const headers = without(endToEnd(incoming), inspect ? overrides : []);
   if (chunked) headers.push(["Transfer-Encoding", "chunked"]);
   else if (length === undefined && method !== "GET" && method !== "HEAD") headers.push(["Content-Length", "0"]);
-  const guarded = credentials.apply(target, secure, headers);
-  return { route, secure, method, resource, path, sends, headers: guarded?.headers ?? headers, mask: guarded?.mask };
+  return { route, secure, method, resource, path, sends, ...credentials.apply(target, secure, headers) };
 }

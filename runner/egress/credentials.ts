@@ -11,11 +11,17 @@ interface Grant {
   rule: Rule;
   placeholder: string;
   value: string;
-  forms: string[];
+  secret: string;
 }
 
 /** With a range, an echoed value could be fetched in pieces too small to recognise. */
 const evasions = ["accept-encoding", "range", "if-range", "request-range", "x-ms-range"];
+
+/** The sandbox chooses the user name, and so how much memory this mask would take. */
+const LONGEST_MASKED_LOGIN = 1024;
+
+/** Node reads and writes headers as Latin-1, one character for each byte. */
+const asHeader = (value: string) => Buffer.from(value).toString("latin1");
 
 /** Gives the sandbox placeholders, and swaps them for secrets in requests to the hosts they are meant for. */
 export class Credentials {
@@ -23,7 +29,7 @@ export class Credentials {
   /** The secrets that the policy names and the session does not have. */
   readonly missing = new Set<string>();
   private readonly grants: Grant[] = [];
-  private lastMask: { key: string; mask: Redactor } | undefined;
+  private readonly masks = new Map<string, Redactor>();
 
   constructor(policy: EgressPolicy, secrets: Record<string, string>) {
     const placeholders = new Map<string, string>();
@@ -36,33 +42,38 @@ export class Credentials {
       }
       const placeholder = placeholders.get(env) ?? `drydock_placeholder_${randomBytes(16).toString("hex")}`;
       placeholders.set(env, placeholder);
-      // Node reads and writes headers as Latin-1, one character for each byte.
-      this.grants.push({ rule, placeholder, value: Buffer.from(value).toString("latin1"), forms: formsOf(value) });
+      this.grants.push({ rule, placeholder, secret, value });
     }
     this.env = Object.fromEntries(placeholders);
   }
 
   /**
-   * Nothing for a host that has no credential. Otherwise the headers to send, and the mask for the response, which is
-   * needed with no placeholder too: the server may be repeating an earlier request.
+   * The headers to send, and the masks for the response. A host that has a credential is masked with no placeholder
+   * in the request too, since it may be repeating an earlier one.
    */
-  apply({ host, port }: Target, secure: boolean, headers: Header[]): { headers: Header[]; mask: Redactor } | undefined {
+  apply({ host, port }: Target, secure: boolean, headers: Header[]): { headers: Header[]; masks: Redactor[] } {
     const known = this.grants.filter(({ rule }) => namesHost(rule.host, host));
-    if (known.length === 0) return undefined;
+    if (known.length === 0) return { headers, masks: [] };
     const usable = known.filter(({ rule }) => secure && coversPort(rule, port));
     const swap = (text: string) =>
-      usable.reduce((result, { placeholder, value }) => result.replaceAll(placeholder, () => value), text);
-    const hidden = known.flatMap(({ forms }) => forms);
+      usable.reduce((result, { placeholder, value }) => result.replaceAll(placeholder, () => asHeader(value)), text);
+    let basic: string | undefined;
     const swapped = without(headers, evasions).map(([name, text]): Header => {
       const [, encoded] = /^basic +(\S+)$/i.exec(text) ?? [];
       const login = encoded && Buffer.from(encoded, "base64").toString("latin1");
       if (!login || swap(login) === login) return [name, swap(text)];
-      const sent = Buffer.from(swap(login), "latin1").toString("base64");
-      hidden.push(sent);
-      return [name, `Basic ${sent}`];
+      basic = Buffer.from(swap(login), "latin1").toString("base64");
+      return [name, `Basic ${basic}`];
     });
-    const key = hidden.join("\n");
-    if (this.lastMask?.key !== key) this.lastMask = { key, mask: createMask(hidden) };
-    return { headers: [...swapped, ["Accept-Encoding", "identity"]], mask: this.lastMask.mask };
+    // The secret's own mask finds it in any Basic form, but leaves the characters it shares with its neighbours.
+    const whole = basic && basic.length <= LONGEST_MASKED_LOGIN ? [createMask([basic])] : [];
+    return { headers: [...swapped, ["Accept-Encoding", "identity"]], masks: [...whole, this.maskFor(known)] };
+  }
+
+  private maskFor(grants: Grant[]): Redactor {
+    const key = grants.map(({ secret }) => secret).join();
+    const mask = this.masks.get(key) ?? createMask(grants.flatMap(({ value }) => formsOf(value)));
+    this.masks.set(key, mask);
+    return mask;
   }
 }

@@ -4,7 +4,7 @@ import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { type Admitted, admitRequest } from "./admission.ts";
 import { unlessAborted } from "./client.ts";
-import { endToEnd, headersOf, without } from "./headers.ts";
+import { headersOf, without } from "./headers.ts";
 import { type EgressEvent, NO_TARGET, newEvent, noteFailure, Refusal } from "./journal.ts";
 import { failureAnswer, failureMessage, messageHead, type ProxyParts, type Source } from "./proxy.ts";
 import { scrub } from "./scrub.ts";
@@ -51,14 +51,9 @@ export async function forward(proxy: ProxyParts, source: Source, incoming: Incom
   let response: IncomingMessage | undefined;
   try {
     const admitted = await admitRequest(proxy, source, incoming, event);
-    const { route, secure, method, path, mask } = admitted;
     response = await send(proxy, admitted, incoming, event, gone);
-    const { statusCode = 502, statusMessage = "" } = response;
-    if (statusCode === 407 && route.upstream && !secure) throw new Error("the upstream proxy answered 407");
-    const { headers, stages } = mask
-      ? scrub(response, method, path, mask)
-      : { headers: endToEnd(response), stages: [] };
-    answer.writeHead(statusCode, mask ? mask.text(statusMessage) : statusMessage, headers.flat());
+    const { statusCode, statusMessage, headers, stages } = scrub(response, admitted);
+    answer.writeHead(statusCode, statusMessage, headers.flat());
     // A stream of events may send its head long before any body.
     if (response.readableLength === 0 && !response.complete) answer.flushHeaders();
     const carried = pipeline([response, ...stages, answer]);
@@ -90,7 +85,9 @@ export async function upgrade(proxy: ProxyParts, source: Source, incoming: Incom
   const event = newEvent(source.tunnel?.target ?? NO_TARGET);
   try {
     const admitted = await admitRequest(proxy, source, incoming, event, true);
-    if (admitted.mask) throw new Refusal("this host has a credential, and a WebSocket cannot be checked for secrets");
+    if (admitted.masks.length > 0) {
+      throw new Refusal("this host has a credential, and a WebSocket cannot be checked for secrets");
+    }
     const wish = ["Connection", "Upgrade", "Upgrade", "websocket"];
     const headers = [...without(admitted.headers, ["content-length", "transfer-encoding"]).flat(), ...wish];
     const outgoing = proxy.dialer.request(admitted.route, admitted, headers, source.client.gone).end();
@@ -101,13 +98,14 @@ export async function upgrade(proxy: ProxyParts, source: Source, incoming: Incom
       });
     });
     const [response, server] = await Promise.race([granted, responseTo(outgoing).then((plain) => [plain] as const)]);
-    const firstLine = `HTTP/1.1 ${response.statusCode} ${response.statusMessage}`;
-    stream.write(messageHead(firstLine, [...endToEnd(response).flat(), ...(server ? wish : ["Connection", "close"])]));
+    const shown = scrub(response, admitted);
+    const firstLine = `HTTP/1.1 ${shown.statusCode} ${shown.statusMessage}`;
+    stream.write(messageHead(firstLine, [...shown.headers.flat(), ...(server ? wish : ["Connection", "close"])]));
     if (server) {
       carryDown(server, stream, event);
       await carryUp(stream, server, event);
     } else {
-      await pipeline(response, stream.resume()).catch((error) => noteFailure(event, error));
+      await pipeline([response, ...shown.stages, stream.resume()]).catch((error) => noteFailure(event, error));
     }
   } catch (error) {
     stream.resume().end(failureMessage(noteFailure(event, error), event));

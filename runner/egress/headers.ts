@@ -10,6 +10,8 @@ const hopByHop = [
   "host",
   "http2-settings",
   "keep-alive",
+  // At zero, it has a company's proxy echo a TRACE, password and all.
+  "max-forwards",
   "proxy-authenticate",
   "proxy-authorization",
   "proxy-connection",

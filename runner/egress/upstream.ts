@@ -1,5 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import { DrydockError } from "../../protocol/errors.ts";
+import { formsOf } from "../redaction/forms.ts";
+import { createMask, type Redactor } from "../redaction/redactor.ts";
 import { namesHost, parseHostPattern } from "./host-patterns.ts";
 import { parseTarget, type Target } from "./hosts.ts";
 
@@ -8,6 +10,8 @@ export interface Upstream extends Target {
   secure: boolean;
   /** Its credentials, as a flat list of header names and values. */
   headers: string[];
+  /** Hides those credentials. */
+  mask: Redactor | undefined;
   carries(target: Target): boolean;
 }
 
@@ -33,6 +37,7 @@ export function parseUpstream(text: string, exceptions = ""): Upstream {
     ...target,
     secure,
     headers: url.username ? ["Proxy-Authorization", `Basic ${login}`] : [],
+    mask: url.username ? createMask([login, ...formsOf(login)]) : undefined,
     carries: ({ host, port }) =>
       !direct.some((entry) => Number(entry.port ?? port) === port && namesHost(entry.pattern, host)),
   };

@@ -187,6 +187,15 @@ describe("tunnels", () => {
     socket.once("data", () => socket.write("echo"));
     expect(await rest(socket)).toMatch(expected);
   });
+
+  test("a server's no to a WebSocket reaches the client, and leaves no unjudged way in", async () => {
+    const site = await origin((_, response) => response.writeHead(400).end("not here"));
+    const proxy = await startProxy(allowing(site.port, { paths: ["/live"] }));
+    const { socket } = await proxy.connect(`${host}:${site.port}`);
+    socket.write(get("/live", host, "Connection: Upgrade\r\nUpgrade: websocket\r\n") + get("/other", host));
+    expect(await rest(socket)).toMatch(/400.*not here$/s);
+    expect(site.seen.map(({ url }) => url)).toEqual(["/live"]);
+  });
 });
 
 describe("a company's proxy", () => {
@@ -200,6 +209,16 @@ describe("a company's proxy", () => {
     expect((await proxy.ask("https://registry.npmjs.org/a", { method: "PUT" })).text).toContain("only downloads");
     expect(company.tunnels).toEqual(["registry.npmjs.org:443"]);
     expect(site.seen.map(({ headers }) => headers["proxy-authorization"])).toEqual([undefined]);
+  });
+
+  test("does not get to show the sandbox its password", async () => {
+    const company = await origin(({ headers }, response) =>
+      response.writeHead(503).end(headers["proxy-authorization"]),
+    );
+    const upstream = `me:password@127.0.0.1:${company.port}`;
+    const proxy = await startProxy({ allow: [{ host }] }, { upstream, resolve: noNames });
+    const answer = await proxy.ask(`http://${host}/`, { method: "TRACE", headers: { "max-forwards": "0" } });
+    expect([answer.text, company.seen[0]!.headers["max-forwards"]]).toEqual([`Basic ${"*".repeat(16)}`, undefined]);
   });
 
   test("is passed by for exceptions, keeps the address guard, and reports a wrong password", async () => {
