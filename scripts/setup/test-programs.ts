@@ -13,6 +13,7 @@ const programs = [
   { name: "busybox", debian: "busybox-static", suites: "BusyBox images" },
   { name: "rg", debian: "ripgrep", suites: "search" },
   { name: "tmux", debian: "tmux", suites: "the terminal" },
+  { name: "mmdebstrap", debian: "mmdebstrap", suites: "Maven and images made from packages" },
   { name: "minio", suites: "S3" },
 ];
 
