@@ -31,6 +31,8 @@ export interface Download {
   size: number;
   sha256: string;
   chunks: Chunks;
+  /** Frees the source even if the caller left before `chunks` was read. */
+  close(): void;
 }
 
 export type EventStream = (response: ServerResponse) => Promise<void>;

@@ -16,14 +16,14 @@ export function sendJson(response: ServerResponse, status: number, value: unknow
 export async function sendReply(response: ServerResponse, spec: RouteSpec, reply: unknown): Promise<void> {
   if (spec.reply === "events") return (reply as EventStream)(response);
   if (spec.reply === "bytes") {
-    const { filename, size, sha256, chunks } = reply as Download;
+    const { filename, size, sha256, chunks, close } = reply as Download;
     response.writeHead(200, {
       "content-type": "application/octet-stream",
       "content-disposition": `attachment; filename="${filename}"`,
       "content-length": size,
       etag: `"${sha256}"`,
     });
-    return pipeline(chunks, response);
+    return pipeline(chunks, response).finally(close);
   }
   if (reply instanceof JsonStream)
     return pipeline(reply.pieces, response.setHeader("content-type", "application/json"));

@@ -59,5 +59,5 @@ export async function download(blobs: Blobs, { blob, size, sha256 }: StoredBlob,
     if (hash.digest("hex") !== sha256) throw damaged("damaged");
     if (held) yield held;
   }
-  return { filename, size, sha256, chunks: verified(stored) };
+  return { filename, size, sha256, chunks: verified(stored), close: () => stored.destroy() };
 }
