@@ -37,7 +37,12 @@ export function exportTraces(service: string): Telemetry {
     resource: resources.defaultResource().merge(resources.resourceFromAttributes({ "service.name": service })),
     // Not the process detector: it records the arguments, which hold the prompt.
     resourceDetectors: [resources.envDetector],
-    spanProcessors: [new tracing.BatchSpanProcessor(exporter, { scheduledDelayMillis: BATCH_DELAY_MS })],
+    spanProcessors: [
+      new tracing.BatchSpanProcessor(exporter, {
+        scheduledDelayMillis: BATCH_DELAY_MS,
+        exportTimeoutMillis: DEADLINE_MS,
+      }),
+    ],
     textMapPropagator: new core.W3CTraceContextPropagator(),
     metricReaders: [],
     logRecordProcessors: [],
@@ -46,11 +51,8 @@ export function exportTraces(service: string): Telemetry {
 
   return {
     async shutdown() {
-      let timer: NodeJS.Timeout | undefined;
-      await new Promise((resolve) => {
-        timer = setTimeout(resolve, DEADLINE_MS);
-        sdk.shutdown().then(resolve, resolve);
-      });
+      const timer = setTimeout(() => agent.destroy(), DEADLINE_MS);
+      await sdk.shutdown().catch(() => {});
       clearTimeout(timer);
       agent.destroy();
     },
