@@ -22,8 +22,8 @@ export class Pool {
   /** Oldest first, and at most one on each volume. */
   #waiting: Waiting[] = [];
   readonly #claimed = new Set<string>();
-  /** By volume: whether the used container on it is surely gone. */
-  readonly #vacating = new Map<string, Promise<boolean>>();
+  /** By volume: the used container on it, until that is surely gone. */
+  readonly #leaving = new Map<string, Toolbox>();
   readonly #chores = new Set<Promise<unknown>>();
   readonly #closing = new AbortController();
 
@@ -51,24 +51,19 @@ export class Pool {
     const warm = fits ? await waiting.toolbox : undefined;
     const toolbox =
       warm && !warm.fate ? warm : await this.#start(spec, AbortSignal.any([signal, this.#closing.signal]));
-    if ((await this.#vacating.get(spec.volume)) !== false) return toolbox;
-    this.backend.ledger.forget(spec.volume);
-    await toolbox.remove();
-    throw new Error(
-      "The engine did not remove the previous container of this workspace. Check the engine, then retry.",
-    );
+    try {
+      await this.#vacate(spec.volume);
+      return toolbox;
+    } catch (error) {
+      this.#chore("remove a container", toolbox.remove());
+      throw error;
+    }
   }
 
   /** Removes a used container. Nothing waits for that but the next user of its volume. */
   retire(toolbox: Toolbox, volume: string): void {
-    const vacated = this.#chore(
-      "remove a container",
-      toolbox.remove().then(() => true),
-    ).then((gone) => {
-      if (gone && this.#vacating.get(volume) === vacated) this.#vacating.delete(volume);
-      return gone === true;
-    });
-    this.#vacating.set(volume, vacated);
+    this.#leaving.set(volume, toolbox);
+    this.#chore("remove a container", this.#vacate(volume));
   }
 
   /** Starts the container that the volume's next session, or a replacement, will want. */
@@ -95,7 +90,7 @@ export class Pool {
     this.backend.ledger.forget(volume);
     this.#claimed.delete(volume);
     const waiting = this.#withdraw(volume);
-    const unused = Promise.all([waiting && this.#dismiss(waiting), this.#vacating.get(volume)]);
+    const unused = Promise.all([waiting && this.#dismiss(waiting), this.#vacate(volume)]);
     this.#chore(
       "remove a volume",
       unused.then(() => this.backend.removeVolume(volume)),
@@ -109,6 +104,12 @@ export class Pool {
   async close(): Promise<void> {
     for (const waiting of this.#waiting) this.#evict(waiting);
     while (this.#chores.size > 0) await Promise.all(this.#chores);
+  }
+
+  async #vacate(volume: string): Promise<void> {
+    const toolbox = this.#leaving.get(volume);
+    await toolbox?.remove();
+    if (this.#leaving.get(volume) === toolbox) this.#leaving.delete(volume);
   }
 
   #start(spec: ContainerSpec, signal: AbortSignal): Promise<Toolbox> {

@@ -56,7 +56,10 @@ export class Toolbox {
     );
   }
 
-  private constructor(container: Container, { script, patienceMs }: ToolboxSettings) {
+  private constructor(
+    private readonly container: Container,
+    { script, patienceMs }: ToolboxSettings,
+  ) {
     container.stdin.write(script);
     this.#pipe = new Pipe({
       input: container.stdout,
@@ -72,8 +75,7 @@ export class Toolbox {
         else this.fate = "its toolbox process was killed or ran out of memory";
         clearInterval(this.#watchdog);
         // Whoever owns this toolbox asks for the removal too, and hears of a failure then.
-        this.#removal = container.remove();
-        this.#removal.catch(() => {});
+        this.#removeContainer().catch(() => {});
       },
     });
     let heard = 0;
@@ -105,8 +107,17 @@ export class Toolbox {
     }
   };
 
-  async remove(): Promise<void> {
+  /** Resolves once none of its processes is left. After a failure it can be asked again. */
+  remove(): Promise<void> {
     this.#pipe.close(new Error("The sandbox was closed."));
-    await this.#removal;
+    return this.#removeContainer();
+  }
+
+  #removeContainer(): Promise<void> {
+    this.#removal ??= this.container.remove().catch((error) => {
+      this.#removal = undefined;
+      throw error;
+    });
+    return this.#removal;
   }
 }

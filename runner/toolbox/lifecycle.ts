@@ -1,9 +1,29 @@
-import { chmodSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { access } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { SandboxLimits } from "../../protocol/settings.ts";
-import type { OperationContext } from "./operation.ts";
+import { type OperationContext, sandboxPaths } from "./operation.ts";
 import { prepareShells, shells } from "./shell/shells.ts";
+
+// In a file and not in variables, so that a repository's own identity still wins.
+const GIT_CONFIG = "[user]\n\tname = Drydock\n\temail = drydock@localhost\n";
+
+/** Whatever earlier commands left in the way is replaced: otherwise they could make a volume unusable for good. */
+function reclaimFolder(path: string): void {
+  if (path === "/tmp" || path === sandboxPaths.volume || path === "/") return;
+  reclaimFolder(dirname(path));
+  const found = lstatSync(path, { throwIfNoEntry: false });
+  if (!found?.isDirectory()) {
+    rmSync(path, { force: true });
+    mkdirSync(path);
+  } else if ((found.mode & 0o700) !== 0o700) chmodSync(path, found.mode | 0o700);
+}
+
+function place(path: string, content: Buffer | string): void {
+  reclaimFolder(dirname(path));
+  rmSync(path, { force: true, recursive: true });
+  writeFileSync(path, content);
+}
 
 export const lifecycleOperations = {
   /** Runs while the container waits in the pool. It leaves the volume alone, which a session may still be using. */
@@ -15,12 +35,9 @@ export const lifecycleOperations = {
 
   /** Hands the container to a session. Files are in base64. */
   async begin(input: { env: Record<string, string>; files: Record<string, string> }, context: OperationContext) {
-    for (const folder of [context.workspace, context.home, context.state]) chmodSync(folder, 0o755);
-    for (const [path, content] of Object.entries(input.files)) {
-      mkdirSync(dirname(path), { recursive: true });
-      rmSync(path, { force: true, recursive: true });
-      writeFileSync(path, content, "base64");
-    }
+    for (const folder of [context.workspace, context.home, context.state]) reclaimFolder(folder);
+    if (!existsSync(`${context.home}/.gitconfig`)) place(`${context.home}/.gitconfig`, GIT_CONFIG);
+    for (const [path, content] of Object.entries(input.files)) place(path, Buffer.from(content, "base64"));
     shells().begin(input.env);
   },
 

@@ -98,7 +98,8 @@ class DockerBackend implements Backend {
       unfinishedVolume = false;
       const streams = await attach(created);
       await created.start();
-      return { ...streams, imageEnv: environmentOf(image), remove: () => removeContainer(created) };
+      const remove = () => removeContainer(created).catch((error) => Promise.reject(explained(error)));
+      return { ...streams, imageEnv: environmentOf(image), remove };
     } catch (error) {
       // What cannot be removed now is an orphan for the next start of the runner.
       if (container) await removeContainer(container).catch(() => {});

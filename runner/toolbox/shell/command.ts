@@ -35,9 +35,10 @@ export interface CommandOptions {
 export class Command extends EventEmitter<{ output: [Buffer]; end: [] }> {
   readonly ended: Promise<void>;
   ending: Ending | null = null;
-  /** The kernel picks whom to kill for memory, and the command may outlive that. */
-  sawMemoryKill = false;
-  #unread = new Ends();
+  /** A limit that the sandbox reached while this ran, without this being stopped for it. */
+  witnessed: StopReason | null = null;
+  readonly #unread = new Ends();
+  #reportedEnd = false;
   #stopped: StopReason | null = null;
   readonly #file: OutputFile;
 
@@ -59,14 +60,14 @@ export class Command extends EventEmitter<{ output: [Buffer]; end: [] }> {
   }
 
   get hasUnread(): boolean {
-    return this.#unread.size > 0;
+    return this.#unread.changed;
   }
 
   /** Gives the output since the last report. */
   report(): Report {
-    const excerpt = this.#unread.excerpt();
-    this.#unread = new Ends();
-    return { ...excerpt, file: this.#file.saved, ending: this.ending };
+    const file = this.#reportedEnd ? null : this.#file.saved;
+    this.#reportedEnd = this.ending !== null;
+    return { ...this.#unread.take(this.#reportedEnd), file, ending: this.ending };
   }
 
   stop(reason: StopReason): void {
@@ -107,7 +108,7 @@ export class Command extends EventEmitter<{ output: [Buffer]; end: [] }> {
     await this.options.beforeEnd(exit);
     // What ignored SIGTERM must be gone before anybody hears that the command has ended.
     if (this.#stopped) this.stop(this.#stopped);
-    const stopped = this.#stopped ?? (this.sawMemoryKill ? "memory" : null);
+    const stopped = this.#stopped ?? this.witnessed;
     this.ending = { ...exit, stopped, limit: stopped && this.options.limitOf(stopped) };
     this.shell.input?.destroy();
     this.#file.close();

@@ -1,17 +1,9 @@
 import { sandboxPaths } from "../operation.ts";
 
 const STANDARD_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-const identity = { name: "Drydock", email: "drydock@localhost" };
 
 /** The image may override these. */
-const defaults = {
-  LANG: "C.UTF-8",
-  USER: "sandbox",
-  GIT_AUTHOR_NAME: identity.name,
-  GIT_AUTHOR_EMAIL: identity.email,
-  GIT_COMMITTER_NAME: identity.name,
-  GIT_COMMITTER_EMAIL: identity.email,
-};
+const defaults = { LANG: "C.UTF-8", USER: "sandbox" };
 
 /** Nobody is there to answer a prompt or leave a pager. */
 const unattended = {

@@ -3,6 +3,8 @@ import { join } from "node:path";
 
 /** How much of the beginning, and how much of the end, of long output is shown. */
 export const EDGE_BYTES = 15_000;
+/** One character more, to see where the characters at a cut begin. */
+const KEPT_EDGE_BYTES = EDGE_BYTES + 4;
 
 export interface Excerpt {
   head: string;
@@ -13,22 +15,38 @@ export interface Excerpt {
 
 const continuesCharacter = (byte = 0) => (byte & 0xc0) === 0x80;
 
+/** How many bytes at the end are only the start of a character. */
+function unfinishedBytes(bytes: Buffer): number {
+  let count = 1;
+  while (count < 3 && continuesCharacter(bytes.at(-count))) count++;
+  const leadingOnes = Math.clz32(~((bytes.at(-count) ?? 0) << 24));
+  return leadingOnes > count ? count : 0;
+}
+
 /** Keeps both ends of a stream of bytes in constant memory. */
 export class Ends {
-  size = 0;
+  /** Whether anything was added since the last `take`. */
+  changed = false;
+  #size = 0;
   #kept: Buffer = Buffer.alloc(0);
 
   add(chunk: Buffer): void {
-    this.size += chunk.length;
+    this.changed = true;
+    this.#size += chunk.length;
     const all = Buffer.concat([this.#kept, chunk]);
-    // One byte more than the head, to see whether the head stops inside a character.
-    const long = all.length > 2 * EDGE_BYTES + 1;
-    this.#kept = long ? Buffer.concat([all.subarray(0, EDGE_BYTES + 1), all.subarray(-EDGE_BYTES)]) : all;
+    const long = all.length > 2 * KEPT_EDGE_BYTES;
+    this.#kept = long ? Buffer.concat([all.subarray(0, KEPT_EDGE_BYTES), all.subarray(-KEPT_EDGE_BYTES)]) : all;
   }
 
-  excerpt(): Excerpt {
-    const kept = this.#kept;
-    if (this.size <= 2 * EDGE_BYTES) return { head: kept.toString(), dropped: 0, tail: "" };
+  /** Gives what was added and forgets it. Unless this is the last of it, half a character waits for its rest. */
+  take(last: boolean): Excerpt {
+    const held = last ? 0 : unfinishedBytes(this.#kept);
+    const kept = this.#kept.subarray(0, this.#kept.length - held);
+    const size = this.#size - held;
+    this.#kept = this.#kept.subarray(kept.length);
+    this.#size = held;
+    this.changed = false;
+    if (size <= 2 * EDGE_BYTES) return { head: kept.toString(), dropped: 0, tail: "" };
     let headEnd = EDGE_BYTES;
     let tailStart = kept.length - EDGE_BYTES;
     for (let step = 0; step < 3; step++) {
@@ -37,7 +55,7 @@ export class Ends {
     }
     return {
       head: kept.toString("utf8", 0, headEnd),
-      dropped: this.size - headEnd - (kept.length - tailStart),
+      dropped: size - headEnd - (kept.length - tailStart),
       tail: kept.toString("utf8", tailStart),
     };
   }
@@ -52,7 +70,6 @@ export class OutputFile {
   #early: Buffer[] = [];
   #descriptor: number | undefined;
   #broken = false;
-
   #path: string | undefined;
 
   constructor(private readonly folder: string) {}

@@ -35,12 +35,18 @@ export const listProcesses = (): ProcessInfo[] =>
     .filter((pid) => pid > 1 && pid !== process.pid)
     .flatMap(describe);
 
-export function membersOf(family: Family, processes = listProcesses()): ProcessInfo[] {
-  const members = new Set(
-    processes.filter((each) => each.session === family.session || each.fileSizeLimit === family.fileSizeLimit),
-  );
+/** Those with the family's limit or in its session, and all their descendants. */
+export function membersOf({ session, fileSizeLimit }: Family, processes = listProcesses()): ProcessInfo[] {
+  const members = new Set<ProcessInfo>();
+  const children = new Map<number, ProcessInfo[]>();
+  for (const each of processes) {
+    // A session's number can come round again, but then it belongs to a later command, with a higher limit.
+    const inSession = each.session === session && !(each.fileSizeLimit > fileSizeLimit);
+    if (inSession || each.fileSizeLimit === fileSizeLimit) members.add(each);
+    if (!children.get(each.parent)?.push(each)) children.set(each.parent, [each]);
+  }
   // A Set's loop also visits what is added during it.
-  for (const member of members) for (const each of processes) if (each.parent === member.pid) members.add(each);
+  for (const member of members) for (const child of children.get(member.pid) ?? []) members.add(child);
   return [...members];
 }
 

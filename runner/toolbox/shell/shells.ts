@@ -6,8 +6,8 @@ import { commandEnvironment } from "./environment.ts";
 import { findShell, Launcher, type Shell } from "./launcher.ts";
 import { Warden } from "./warden.ts";
 
-/** Starting a shell blocks the toolbox for a moment, so the calls that follow a command go first. */
-const STANDBY_DELAY_MS = 20;
+/** Starting a shell blocks the toolbox for a moment, so the reply that is due goes first. */
+const STANDBY_DELAY_MS = 1;
 const RETRIES_WHEN_FULL = 5;
 
 export interface CommandRequest {
@@ -29,7 +29,7 @@ class Shells {
     private readonly limits: SandboxLimits,
   ) {
     this.#launcher = new Launcher(program, limits.disk_mib * MiB);
-    this.#warden = new Warden(sandboxPaths.volume, limits.disk_mib * MiB);
+    this.#warden = new Warden(limits);
   }
 
   /** Runs one empty command, which proves the shell and pays what only a first command costs. */

@@ -1,10 +1,14 @@
+import { MiB } from "../../../protocol/limits.ts";
+import type { SandboxLimits } from "../../../protocol/settings.ts";
+import { sandboxPaths } from "../operation.ts";
 import type { Command } from "./command.ts";
 import { DiskGauge, memoryKills, refusedForks } from "./gauges.ts";
 import type { Exit } from "./launcher.ts";
 import { listProcesses, membersOf } from "./processes.ts";
 
-// The kernel cannot announce these counters or a folder's size to an unprivileged process.
+// The kernel does not announce these counters, or a folder's size, to an unprivileged process.
 const PATROL_MS = 200;
+const PATROLS_PER_CENSUS = 10;
 
 /** Finds the command that ran into a limit of the whole sandbox, and stops it. */
 export class Warden {
@@ -14,9 +18,10 @@ export class Warden {
   readonly #memoryRanOut = memoryKills();
   readonly #disk: DiskGauge;
   #timer: NodeJS.Timeout | undefined;
+  #patrols = 0;
 
-  constructor(volume: string, maxDiskBytes: number) {
-    this.#disk = new DiskGauge(volume, maxDiskBytes);
+  constructor(private readonly limits: SandboxLimits) {
+    this.#disk = new DiskGauge(sandboxPaths.volume, limits.disk_mib * MiB);
   }
 
   watch(command: Command): void {
@@ -32,32 +37,34 @@ export class Warden {
   /** For when the toolbox itself could not start a shell. The next command is not blamed for that. */
   makeRoom(): void {
     this.#forkWasRefused();
-    this.#stopLargest();
+    this.#stopLargest(1);
   }
 
-  #stopLargest(): void {
+  #stopLargest(atLeastThreads: number): boolean {
     const processes = listProcesses();
     const sized = [...this.#commands].map((command) => ({
       command,
       threads: membersOf(command.shell, processes).reduce((sum, { threads }) => sum + threads, 0),
     }));
-    sized.sort((a, b) => b.threads - a.threads)[0]?.command.stop("processes");
+    const [largest] = sized.filter(({ threads }) => threads >= atLeastThreads).sort((a, b) => b.threads - a.threads);
+    largest?.command.stop("processes");
+    return largest !== undefined;
   }
 
   async #check(ending?: Command): Promise<void> {
+    const witnesses = ending ? [ending] : this.#commands;
     if (this.#forkWasRefused()) {
-      this.#stopLargest();
-      ending?.stop("processes");
+      // If no command is large any more, the culprit has shrunk by itself, and the largest is a bystander.
+      const found = this.#stopLargest(this.limits.processes / 4);
+      if (ending || !found) for (const command of witnesses) command.witnessed = "processes";
     }
-    if (this.#memoryRanOut()) {
-      const suspects = ending ? [ending] : this.#commands;
-      for (const command of suspects) command.sawMemoryKill = true;
-    }
+    if (this.#memoryRanOut()) for (const command of witnesses) command.witnessed = "memory";
     if (await this.#disk.overflowing(!ending)) for (const command of this.#commands) command.stop("disk");
   }
 
   #patrol(): void {
     void this.#check();
+    if (++this.#patrols % PATROLS_PER_CENSUS > 0) return;
     const ended = [...this.#commands].filter((command) => command.ending);
     const processes = ended.length > 0 ? listProcesses() : [];
     for (const command of ended) if (membersOf(command.shell, processes).length === 0) this.#commands.delete(command);

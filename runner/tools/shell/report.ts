@@ -39,7 +39,7 @@ export function describeEnding(ending: Ending | null): string {
     case "output":
       return `stopped: it printed more than the output limit of ${limit} MiB; make it print less`;
     case "processes":
-      return `stopped: the sandbox reached its process limit of ${limit}; run fewer processes and threads at once`;
+      return `${exit}; the sandbox reached its process limit of ${limit}; run fewer processes and threads at once`;
     case "disk":
       return `stopped: the sandbox passed its disk limit of ${limit} MiB; delete files before writing more`;
     case "memory":
