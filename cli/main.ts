@@ -1,2 +1,20 @@
 #!/usr/bin/env node
-export {};
+import { CommanderError } from "commander";
+import { messageOf } from "../protocol/errors.ts";
+import { exitCodes, UsageError } from "./exit.ts";
+import { say } from "./output/print.ts";
+import { createProgram } from "./program.ts";
+
+// A reader that has seen enough, like `head`, is no failure, and must not stop a run from delivering its files.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+// The process is left to end by itself: `process.exit` would cut off output that a slow reader has yet to take.
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode && exitCodes.usage;
+  else {
+    say(`agent: ${messageOf(error)}`);
+    process.exitCode = error instanceof UsageError ? exitCodes.usage : exitCodes.failed;
+  }
+}

@@ -10,9 +10,18 @@ export class Approvals {
   readonly answers = new Map<string, ApprovalAnswer>();
   readonly granted = new Set<string>();
 
+  private readonly byCall = new Map<string, string>();
+
+  /** The id of the question already put for this call, or still open for this host. */
+  questionFor(subject: ApprovalSubject): string | undefined {
+    if (subject.kind === "tool") return this.byCall.get(subject.call_id);
+    return [...this.pending.values()].find((open) => grantKey(open.subject) === grantKey(subject))?.approval_id;
+  }
+
   apply(event: EventBody): void {
     if (event.type === "approval_requested" && !this.answers.has(event.approval_id)) {
       this.pending.set(event.approval_id, event);
+      if (event.subject.kind === "tool") this.byCall.set(event.subject.call_id, event.approval_id);
     } else if (event.type === "approval_resolved") {
       const request = this.pending.get(event.approval_id);
       if (!request) return;

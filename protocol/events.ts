@@ -107,7 +107,8 @@ const runnerEvents = [
   event("tool_started", { call_id: z.string() }),
   event("tool_result", {
     call_id: z.string(),
-    outcome: z.enum(["ok", "error", "refused", "interrupted"]),
+    /** A `refused` or `unapproved` call never ran; the second needed an approval that nobody could give. */
+    outcome: z.enum(["ok", "error", "refused", "unapproved", "interrupted"]),
     output: z.string(),
     images: z.array(Image).optional(),
     /** The whole output, when `output` is its head and tail. */

@@ -34,3 +34,5 @@ export function summarize(summary: Summary, event: EventBody): Summary {
       return summary;
   }
 }
+
+export const isActive = (status: SessionStatus) => status === "queued" || status === "running";

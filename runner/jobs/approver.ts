@@ -1,8 +1,30 @@
+import { randomBytes } from "node:crypto";
+import { grantKey } from "../../protocol/approvals.ts";
 import type { ApprovalAnswer, ApprovalSubject } from "../../protocol/events.ts";
+import type { Journal } from "./journal.ts";
 
 /** Asks the people attached to a session. It answers "nobody" at once when the run has no one to ask. */
-export type Approver = (
-  subject: ApprovalSubject,
-  reason: string,
-  signal: AbortSignal,
-) => Promise<ApprovalAnswer | "nobody">;
+export type Approver = (subject: ApprovalSubject, reason: string, signal: AbortSignal) => Promise<ApprovalAnswer | "nobody">;
+
+/** Questions and answers are events, so both outlive any one process. */
+export function createApprover(journal: Journal, always: readonly string[]): Approver {
+  const { approvals, run } = journal.state;
+  return async (subject, reason, signal) => {
+    const key = grantKey(subject);
+    let id = approvals.questionFor(subject);
+    if (!id) {
+      if (always.includes(key)) return "always";
+      if (approvals.granted.has(key)) return "session";
+      if (run.settings?.approvals !== "ask") return "nobody";
+      id = randomBytes(4).toString("hex");
+      journal.emit({ type: "approval_requested", approval_id: id, subject, reason });
+    }
+    const asked = id;
+    const answer = await journal.until(() => approvals.answers.get(asked), signal);
+    if (subject.kind === "tool" && answer !== "deny") {
+      journal.emit({ type: "tool_started", call_id: subject.call_id });
+      await journal.durable();
+    }
+    return answer;
+  };
+}

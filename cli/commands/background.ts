@@ -1,0 +1,77 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { startControlPlane } from "../../control-plane/server.ts";
+import { Client } from "../../protocol/client.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import { OperatorSettings } from "../../protocol/operator.ts";
+import { nodeTransport } from "../../protocol/transport.ts";
+import { tryLock } from "../../runner/lock.ts";
+import { agentHome } from "../home.ts";
+import { localPaths } from "../local/paths.ts";
+import { fingerprint, readState, writeState } from "../local/state.ts";
+import { runService, type Service } from "../services/lifetime.ts";
+import { runRunner } from "../services/start-runner.ts";
+
+const IDLE_EXIT_MS = 15 * 60_000;
+const LOCAL_SLOTS = 16;
+
+const newToken = () => randomBytes(32).toString("base64url");
+
+/** The command that started this process may have gone. */
+const tellStarter = (message: { error?: string }) =>
+  new Promise((sent) => (process.connected ? process.send?.(message, undefined, undefined, sent) : sent(null)));
+
+async function serveLocally({ log, signalled }: Service): Promise<void> {
+  const home = agentHome();
+  const paths = localPaths(home);
+  const lock = tryLock(paths.lock);
+  if (!lock) {
+    await tellStarter({});
+    return;
+  }
+
+  const token = readState(paths)?.token ?? newToken();
+  const runnerToken = newToken();
+  writeState(paths, { pid: process.pid, token, fingerprint: fingerprint() });
+  if (process.platform !== "win32") for (const stale of [paths.api, paths.control]) rmSync(stale, { force: true });
+
+  const retiring = new AbortController();
+  const idle = setTimeout(async () => ((await server.isIdle()) ? retiring.abort() : idle.refresh()), IDLE_EXIT_MS);
+  const server = await startControlPlane({
+    home: paths.folder,
+    listen: { socketPath: paths.api },
+    adminToken: token,
+    runnerToken,
+    operator: OperatorSettings.parse({}),
+    local: true,
+    log,
+    onActivity: () => idle.refresh(),
+  });
+  createServer((asker) => {
+    asker.on("error", () => {});
+    asker.once("data", async (request) => {
+      if (String(request) === "stop" || (await server.isIdle())) retiring.abort();
+      else asker.end("busy");
+    });
+  }).listen(paths.control);
+  await tellStarter({});
+
+  const client = new Client({ transport: nodeTransport(server.address), token: () => runnerToken });
+  const stopped = Promise.race([signalled, once(retiring.signal, "abort")]).then(() => {});
+  await runRunner({ home, client, name: "local", slots: LOCAL_SLOTS, providers: {}, local: true, log }, stopped);
+  await server.close();
+  lock.close();
+}
+
+/** The per-user background process: a control plane and a runner, behind a private socket. */
+export default async function background(): Promise<void> {
+  await runService("local", (service) =>
+    serveLocally(service).catch(async (error) => {
+      service.log.fatal(messageOf(error));
+      process.exitCode = 1;
+      await tellStarter({ error: messageOf(error) });
+    }),
+  );
+}

@@ -1,0 +1,30 @@
+import { sizeLimits } from "../../protocol/limits.ts";
+import { exitCodes, UsageError } from "../exit.ts";
+import { reportResult } from "../run/report.ts";
+import { runTask, type TaskOptions } from "../run/task.ts";
+
+const TOO_LONG = "The prompt is over 1 MiB. Put the material in a file of the project, and name the file in the prompt.";
+
+async function readPrompt(words: string[]): Promise<string> {
+  const given = words.join(" ");
+  if (given && given !== "-") return given;
+  if (!given && process.stdin.isTTY) return "";
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    size += chunk.length;
+    if (size > sizeLimits.promptBytes) throw new UsageError(TOO_LONG);
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+export default async function exec(words: string[], options: TaskOptions): Promise<void> {
+  const prompt = await readPrompt(words);
+  if (!prompt.trim()) throw new UsageError('There is no prompt. Give one, as in: agent exec "fix the failing test"');
+  if (options.ref && !options.repo) throw new UsageError("--ref needs --repo. For a directory, check the ref out there first.");
+
+  const result = await runTask(prompt, options);
+  reportResult(result, options);
+  process.exitCode = exitCodes[result.status];
+}

@@ -1,0 +1,31 @@
+import { hostname } from "node:os";
+import { Client } from "../../protocol/client.ts";
+import { OperatorSettings } from "../../protocol/operator.ts";
+import { loadConfig } from "../config/load.ts";
+import { operatorSettings } from "../config/operator.ts";
+import { remoteTransport } from "../connect.ts";
+import { UsageError } from "../exit.ts";
+import { agentHome } from "../home.ts";
+import { runService } from "../services/lifetime.ts";
+import { runRunner } from "../services/start-runner.ts";
+
+const COMPLAIN_EVERY_MS = 30_000;
+
+export default async function runner({ remote, slots, name = hostname() }: { remote: string; slots: number; name?: string }): Promise<void> {
+  const transport = remoteTransport(remote);
+  const token = process.env.AGENT_RUNNER_TOKEN?.trim();
+  if (!token) throw new UsageError("A runner needs a token. Set AGENT_RUNNER_TOKEN to the one that `agent serve` uses.");
+  const home = agentHome();
+  const { providers } = OperatorSettings.parse(operatorSettings(await loadConfig(home)));
+
+  await runService("runner", ({ log, signalled }) => {
+    let complained = 0;
+    const onRetry = (error: Error) => {
+      if (Date.now() - complained < COMPLAIN_EVERY_MS) return;
+      complained = Date.now();
+      log.warn(error.message);
+    };
+    const client = new Client({ transport, token: () => token, onRetry });
+    return runRunner({ home, client, name, slots, providers, local: false, log }, signalled);
+  });
+}

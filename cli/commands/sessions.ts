@@ -1,0 +1,16 @@
+import { connect, type RemoteOption } from "../connect.ts";
+import { printJson, printTable, say } from "../output/print.ts";
+import { localTime } from "../output/units.ts";
+
+export default async function sessions(options: RemoteOption & { limit: number; json?: boolean }): Promise<void> {
+  const client = await connect(options);
+  const { sessions } = await client.call("GET /v1/sessions", { query: { limit: options.limit } });
+  if (options.json) sessions.forEach(printJson);
+  else if (!sessions.length) say('There are no sessions yet. Start one with: agent exec "a task"');
+  else {
+    printTable([
+      ["SESSION", "STATUS", "UPDATED", "TOKENS", "TASK"],
+      ...sessions.map(({ id, status, updated_at, usage, title }) => [id, status, localTime(updated_at), String(usage.input_tokens + usage.output_tokens), title]),
+    ]);
+  }
+}

@@ -1,0 +1,24 @@
+import { Client } from "../../protocol/client.ts";
+import { nodeTransport } from "../../protocol/transport.ts";
+import { agentHome } from "../home.ts";
+import { ask } from "../local/control.ts";
+import { localPaths } from "../local/paths.ts";
+import { readState } from "../local/state.ts";
+import { say } from "../output/print.ts";
+import { cancelAndWait } from "../run/cancel.ts";
+
+const CANCEL_WAIT_MS = 30_000;
+
+export default async function stop(): Promise<void> {
+  const paths = localPaths(agentHome());
+  let response = await ask(paths, "retire");
+  if (response === "busy") {
+    // Left running, they would be taken up again by the next command.
+    const client = new Client({ transport: nodeTransport({ socketPath: paths.api }), token: () => readState(paths)?.token });
+    const { sessions } = await client.call("GET /v1/sessions", { query: { limit: 500 } });
+    const cancelled = Promise.allSettled(sessions.map((session) => cancelAndWait(client, session)));
+    await Promise.race([cancelled, new Promise((resolve) => setTimeout(resolve, CANCEL_WAIT_MS).unref())]);
+    response = await ask(paths, "stop");
+  }
+  say(response === "absent" ? "No background process is running." : "Stopped the background process.");
+}

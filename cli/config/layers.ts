@@ -1,0 +1,42 @@
+import type { Config } from "./schema.ts";
+
+const isMapping = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** Lists of rules add up, so that a project cannot drop one of the user's denials. Other values are replaced. */
+const ADDITIVE = new Set(["allow", "ask", "deny", "credentials", "include"]);
+
+function merge(under: Record<string, unknown>, over: Record<string, unknown>): Record<string, unknown> {
+  const merged = Object.entries(over).map(([key, value]) => {
+    const below = under[key];
+    if (isMapping(below) && isMapping(value)) return [key, merge(below, value)];
+    return [key, ADDITIVE.has(key) && Array.isArray(below) && Array.isArray(value) ? [...below, ...value] : (value ?? below)];
+  });
+  return { ...under, ...Object.fromEntries(merged) };
+}
+
+/** A provider is replaced whole, so that its key never follows a changed address. */
+export const layer = (under: Config, over: Config): Config => ({
+  ...merge(under, over),
+  providers: { ...under.providers, ...over.providers },
+});
+
+/** The part of a repository's config that can only narrow what a run may do. */
+export const restrictionOf = ({ policy }: Config) => ({
+  egress: { deny: policy?.egress?.deny },
+  permissions: { ask: policy?.permissions?.ask, deny: policy?.permissions?.deny },
+});
+
+/** What a repository may set without being trusted. */
+export const harmlessPart = (config: Config): Config => ({
+  image: config.image,
+  mode: config.mode === "read-only" ? config.mode : undefined,
+  policy: restrictionOf(config),
+});
+
+/** The dotted names of the settings in `config` that are not in `part`. */
+export function settingsBeyond(config: unknown, part: unknown, prefix = ""): string[] {
+  if (part === undefined) return config === undefined ? [] : [prefix];
+  if (!isMapping(config) || !isMapping(part)) return [];
+  return Object.entries(config).flatMap(([key, value]) => settingsBeyond(value, part[key], prefix ? `${prefix}.${key}` : key));
+}

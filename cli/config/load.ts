@@ -1,0 +1,46 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { KiB } from "../../protocol/limits.ts";
+import { UsageError } from "../exit.ts";
+import { say } from "../output/print.ts";
+import { harmlessPart, layer, settingsBeyond } from "./layers.ts";
+import type { Config } from "./schema.ts";
+import { trustOf } from "./trust.ts";
+
+const MAX_CONFIG_BYTES = 256 * KiB;
+
+export const projectConfigPath = (root: string) => join(root, ".agent", "config.yaml");
+
+/** The parser is loaded only when there is a file, as it takes longer than the rest of a command's start. */
+export async function readConfig(path: string): Promise<Config> {
+  const file = statSync(path, { throwIfNoEntry: false });
+  if (!file) return {};
+  if (!file.isFile() || file.size > MAX_CONFIG_BYTES) {
+    throw new UsageError(`${path} must be a plain file of at most 256 KiB. Shorten or remove it.`);
+  }
+  const { parseConfig } = await import("./parse.ts");
+  return parseConfig(readFileSync(path, "utf8"), path);
+}
+
+/** As much of a project's config as its trust allows. */
+async function projectConfig(home: string, root: string): Promise<Config> {
+  const path = projectConfigPath(root);
+  const config = await readConfig(path);
+  const harmless = harmlessPart(config);
+  const beyond = settingsBeyond(config, harmless);
+  if (!beyond.length) return config;
+
+  const trust = trustOf(home, root, config);
+  if (trust === "trusted") return config;
+  const why = trust === "changed" ? "has changed since you trusted it" : "is not trusted";
+  say(`${path} ${why}, so these settings are ignored: ${beyond.join(", ")}. Read it, then run: agent trust grant`);
+  return harmless;
+}
+
+/** The user's config, then the project's, then the environment's. Flags go over the result. */
+export async function loadConfig(home: string, root?: string): Promise<Config> {
+  const user = await readConfig(join(home, "config.yaml"));
+  const project = root ? await projectConfig(home, root) : {};
+  const { AGENT_MODEL, AGENT_IMAGE } = process.env;
+  return layer(layer(user, project), { model: AGENT_MODEL || undefined, image: AGENT_IMAGE || undefined });
+}

@@ -1,0 +1,26 @@
+import type { z } from "zod";
+import type { OperatorSettings } from "../../protocol/operator.ts";
+import { UsageError } from "../exit.ts";
+import type { Config } from "./schema.ts";
+
+type Operator = z.input<typeof OperatorSettings>;
+
+/** OPENAI_API_KEY belongs to OPENAI_BASE_URL, or to OpenAI when that is not set. */
+function openaiFromEnvironment(): Operator["providers"] {
+  const { OPENAI_BASE_URL, OPENAI_API_KEY } = process.env;
+  if (!OPENAI_BASE_URL && !OPENAI_API_KEY) return {};
+  const base_url = OPENAI_BASE_URL || "https://api.openai.com/v1";
+  if (!/^https?:\/\//.test(base_url) || !URL.canParse(base_url)) {
+    throw new UsageError("OPENAI_BASE_URL is not an http or https URL. Write it like http://127.0.0.1:11434/v1.");
+  }
+  return { openai: { base_url, api_key: OPENAI_API_KEY?.trim() || undefined } };
+}
+
+/** What jobs run under, with each provider's key read from the environment. */
+export function operatorSettings({ model, image, policy, sandbox, providers = {} }: Config): Operator {
+  const configured = Object.entries(providers).map(([name, { api_key_env, ...endpoint }]) => [
+    name,
+    { ...endpoint, api_key: (api_key_env && process.env[api_key_env]?.trim()) || undefined },
+  ]);
+  return { model, image, policy, sandbox, providers: { ...openaiFromEnvironment(), ...Object.fromEntries(configured) } };
+}

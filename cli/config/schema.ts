@@ -1,0 +1,18 @@
+import { z } from "zod";
+import { OperatorSettings } from "../../protocol/operator.ts";
+import { PermissionMode } from "../../protocol/policy.ts";
+import { ModelEndpoint, RunLimits } from "../../protocol/settings.ts";
+
+/** The key is named, never written down, so that a config file can be shared. */
+const Provider = ModelEndpoint.omit({ api_key: true }).extend({ api_key_env: z.string().min(1).optional() });
+
+export const Config = OperatorSettings.omit({ providers: true }).extend({
+  providers: z.record(z.string().regex(/^[a-z0-9-]+$/), Provider).optional(),
+  mode: PermissionMode.optional(),
+  limits: RunLimits.optional(),
+  /** Ignored files to copy into the sandbox all the same, in gitignore syntax. */
+  include: z.array(z.string().min(1)).max(1000).optional(),
+});
+
+/** As written, with no defaults filled in, so that layers can go over each other. */
+export type Config = z.input<typeof Config>;

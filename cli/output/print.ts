@@ -1,0 +1,48 @@
+import { once } from "node:events";
+import type { Readable } from "node:stream";
+
+// Control characters, and the marks that reorder text so that it reads as something else.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
+const ACTIVE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const inWorkflow = () => process.env.GITHUB_ACTIONS === "true";
+
+/** Untrusted text in a form that a terminal or a workflow log shows and does not obey. */
+export function inert(text: string): string {
+  const shown = text.replaceAll("\r\n", "\n").replace(ACTIVE, escaped);
+  return inWorkflow() ? shown.replace(/^([^\S\n]*)::/gm, "$1\u200b::").replaceAll("##[", "#\u200b#[") : shown;
+}
+
+/** A line of the command's result. */
+export const print = (text: string) => void process.stdout.write(`${inert(text)}\n`);
+
+/** A line about the command's progress. */
+export const say = (text: string) => void process.stderr.write(`${inert(text)}\n`);
+
+/** One line of JSON. The escapes leave its value as it was. */
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value).replace(ACTIVE, escaped).replaceAll("##[", "#\\u0023[")}\n`);
+}
+
+export function printTable(rows: string[][]): void {
+  const cells = rows.map((row) => row.map((cell) => inert(cell).replace(/\s+/g, " ")));
+  const width = (column: number) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
+  const widths = (cells[0] ?? []).map((_cell, column) => width(column));
+  for (const row of cells) print(row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ").trimEnd());
+}
+
+/** Waits for a slow reader of stdout. False once the reader has gone. */
+export async function drained(): Promise<boolean> {
+  if (process.stdout.writableNeedDrain) await once(process.stdout, "drain").catch(() => {});
+  return process.stdout.writable;
+}
+
+/** Bytes go to a file or a pipe as they are, and to a terminal as inert text. */
+export async function printBytes(bytes: Readable): Promise<void> {
+  if (process.stdout.isTTY) bytes.setEncoding("utf8");
+  for await (const chunk of bytes) {
+    process.stdout.write(typeof chunk === "string" ? inert(chunk) : chunk);
+    if (!(await drained())) return;
+  }
+}

@@ -1,0 +1,70 @@
+import type { StreamEvent, ToolCall } from "../../protocol/events.ts";
+import { inert, say } from "./print.ts";
+
+const FAILURE_LINES = 4;
+
+function oneLine(text: string, width: number): string {
+  const flat = text.slice(0, width * 4).trim().replace(/\s+/g, " ");
+  return flat.length > width ? `${flat.slice(0, width - 1).toWellFormed()}…` : flat;
+}
+
+function describeCall({ name, arguments: json }: ToolCall): string {
+  try {
+    const { command, pattern, path, id } = JSON.parse(json);
+    return `${name} ${oneLine(String(command ?? pattern ?? path ?? id ?? ""), 160)}`.trimEnd();
+  } catch {
+    return name;
+  }
+}
+
+const indented = (lines: string[]) => lines.map((line) => `    ${oneLine(line, 300)}`);
+
+function linesOf(event: StreamEvent): string[] {
+  switch (event.type) {
+    case "assistant_message":
+      return event.tool_calls.length ? [event.text.trim(), ...event.tool_calls.map((call) => `→ ${describeCall(call)}`)] : [];
+    case "tool_result":
+      return event.outcome === "ok" ? [] : indented(event.output.trimEnd().split("\n").filter(Boolean).slice(-FAILURE_LINES));
+    case "todos":
+      return indented(event.todos.map(({ status, text }) => `[${{ pending: " ", in_progress: ">", done: "x" }[status]}] ${text}`));
+    case "egress":
+      return event.allowed ? [] : indented([`Blocked ${event.host}:${event.port}: ${event.reason}`]);
+    case "model_retry":
+      return [`${event.error} Trying again in ${Math.ceil(event.wait_ms / 1000)} s.`];
+    case "rolled_back":
+      return ["The runner was lost; going on from the last checkpoint."];
+    case "notice":
+    case "progress":
+      return [event.text];
+    default:
+      return [];
+  }
+}
+
+/** Shows a run on stderr: a line for each step and, on a terminal, a passing line with whatever is streaming. */
+export class ProgressView {
+  private live = "";
+
+  show(event: StreamEvent): void {
+    if (event.type === "text_delta" || event.type === "reasoning_delta" || event.type === "tool_output") {
+      this.showLive(event.text);
+      return;
+    }
+    const lines = linesOf(event).filter(Boolean);
+    if (lines.length || event.type === "run_finished" || event.type === "approval_requested") this.clear();
+    if (lines.length) say(lines.join("\n"));
+  }
+
+  clear(): void {
+    if (this.live) process.stderr.write("\r\x1b[K");
+    this.live = "";
+  }
+
+  private showLive(text: string): void {
+    if (!process.stderr.isTTY || process.env.TERM === "dumb") return;
+    this.live = (this.live + text).slice(-1000);
+    const tail = inert(this.live.trimEnd().split(/[\r\n]/).at(-1) ?? "").slice(-(process.stderr.columns - 6));
+    // Wrapping is off for the write, so wide characters cannot spill onto a second line.
+    process.stderr.write(`\r\x1b[K\x1b[?7l  … ${tail.toWellFormed()}\x1b[?7h`);
+  }
+}

@@ -1,0 +1,13 @@
+import type { Client } from "../../protocol/client.ts";
+import type { Session } from "../../protocol/sessions.ts";
+import { isActive } from "../../protocol/summary.ts";
+
+/** Resolves once the run has ended, with whether there was one. */
+export async function cancelAndWait(client: Client, { id: session, status, last_seq }: Session): Promise<boolean> {
+  if (!isActive(status)) return false;
+  await client.call("POST /v1/sessions/{session}/cancel", { session, body: {} });
+  for await (const event of client.follow("GET /v1/sessions/{session}/stream", { session, query: { after: last_seq } })) {
+    if (event.type === "run_finished") break;
+  }
+  return true;
+}

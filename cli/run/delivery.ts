@@ -1,0 +1,81 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Client } from "../../protocol/client.ts";
+import type { StreamEvent } from "../../protocol/events.ts";
+import { readLog } from "../../protocol/history.ts";
+import { download } from "../download.ts";
+import { type Applied, openTreeWriter, type Reported, type TreeWriter } from "../tree/apply.ts";
+import type { Tree } from "../tree/locate.ts";
+
+/** The paths that did not simply arrive, and the branch that holds the model's commits. */
+export type Delivered = Omit<Applied, "written"> & { branch?: string };
+
+interface DeliveryParts {
+  client: Client;
+  home: string;
+  session: string;
+  tree: Tree;
+}
+
+/** Brings a local session's changes into the user's directory, step by step, and remembers how far it has got. */
+export class Delivery {
+  private readonly writer: TreeWriter;
+  private readonly cursor: string;
+  private readonly outcomes = new Map<string, { kind: keyof Applied; reported: Reported }>();
+  private branch: string | undefined;
+  private failed = false;
+  private queue: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly parts: DeliveryParts) {
+    this.writer = openTreeWriter(parts);
+    this.cursor = join(parts.home, "local", "delivered", parts.session);
+    mkdirSync(dirname(this.cursor), { recursive: true });
+  }
+
+  /** Delivers what an earlier command left undelivered, because it was killed. */
+  async catchUp(through: number): Promise<void> {
+    const { client, session } = this.parts;
+    const after = existsSync(this.cursor) ? Number(readFileSync(this.cursor, "utf8")) : 0;
+    for await (const event of readLog(client, session, { after, through })) await this.deliver(event);
+  }
+
+  /** Nothing more is written after a failure, as later changes build on the ones that were missed. */
+  apply(event: StreamEvent, fail: (error: unknown) => void): void {
+    this.queue = this.queue
+      .then(() => this.failed || this.deliver(event))
+      .catch((error) => {
+        this.failed = true;
+        fail(error);
+      });
+  }
+
+  async finish(): Promise<Delivered> {
+    await this.queue;
+    const of = (wanted: keyof Applied) => [...this.outcomes.values()].flatMap(({ kind, reported }) => (kind === wanted ? reported : []));
+    return { merged: of("merged"), conflicts: of("conflicts"), held: of("held"), refused: of("refused"), branch: this.branch };
+  }
+
+  private async deliver(event: StreamEvent): Promise<void> {
+    const { client, session } = this.parts;
+    if (event.type === "checkpoint" && event.artifact) {
+      this.note(await this.writer.apply(download(client, session, event.artifact)));
+    } else if (event.type === "run_finished") {
+      const commits = event.artifacts.find(({ kind }) => kind === "commits");
+      if (!commits) return;
+      this.branch = (await this.writer.importCommits(download(client, session, commits), `agent/${session}`)) ?? undefined;
+    } else return;
+    // Overwritten in place at one width, so that a kill cannot leave it empty.
+    writeFileSync(this.cursor, String(event.seq).padStart(16), { flag: existsSync(this.cursor) ? "r+" : "w" });
+  }
+
+  private note(applied: Applied): void {
+    for (const kind of ["written", "merged", "conflicts", "held", "refused"] as const) {
+      for (const reported of applied[kind]) {
+        // Conflict markers stay in a file through later clean merges.
+        if (kind === "merged" && this.outcomes.get(reported.path)?.kind === "conflicts") continue;
+        if (kind === "written") this.outcomes.delete(reported.path);
+        else this.outcomes.set(reported.path, { kind, reported });
+      }
+    }
+  }
+}

@@ -1,0 +1,40 @@
+import { print, printJson, say } from "../output/print.ts";
+import { counted } from "../output/units.ts";
+import type { Reported } from "../tree/apply.ts";
+import type { Delivered } from "./delivery.ts";
+import type { TaskOptions, TaskResult } from "./task.ts";
+
+const LISTED = 20;
+
+function sayList(heading: string, lines: string[]): void {
+  if (!lines.length) return;
+  const rest = lines.length > LISTED ? [`and ${lines.length - LISTED} more`] : [];
+  say([heading, ...lines.slice(0, LISTED), ...rest].join("\n    "));
+}
+
+const explain = ({ path, reason, aside }: Reported) => `${path}: ${reason}${aside ? ` (the agent's version: ${aside})` : ""}`;
+
+export function reportDelivery({ merged, conflicts, held, refused, branch }: Delivered): void {
+  sayList("Merged with your own edits:", merged.map(({ path }) => path));
+  sayList("In conflict with your own edits:", conflicts.map(explain));
+  sayList("Held back until you run `agent accept`:", held.map(explain));
+  sayList("Not written:", refused.map(explain));
+  if (branch) say(`The agent's commits are on the branch ${branch}.`);
+}
+
+/** The answer goes to stdout, and all that is said about it to stderr. */
+export function reportResult({ unapproved, ...result }: TaskResult, { json, remote }: TaskOptions): void {
+  const { session_id, final_text, changed_files, error, delivered, status } = result;
+  if (json) printJson({ type: "result", ...result });
+  else if (final_text) print(final_text);
+
+  if (!json) sayList(`Changed ${counted(changed_files.length, "file")}:`, changed_files);
+  if (delivered) reportDelivery(delivered);
+  if (unapproved) {
+    say(`Refused ${counted(unapproved, "call")} that needed approval. Run with --auto to allow such calls, or --ask to be asked.`);
+  }
+  if (status !== "finished") say(`agent: ${error ?? "The run was cancelled."}`);
+  if (json) return;
+  const fetch = `agent diff${remote ? ` --remote ${remote}` : ""} ${session_id} | git apply`;
+  say(changed_files.length && !delivered ? `Get the changes with: ${fetch}` : `Session ${session_id}`);
+}

@@ -1,0 +1,83 @@
+import { randomUUID } from "node:crypto";
+import type { Client } from "../../protocol/client.ts";
+import { isKind } from "../../protocol/errors.ts";
+import type { NewPrompt } from "../../protocol/sessions.ts";
+import { isActive } from "../../protocol/summary.ts";
+import { restrictionOf } from "../config/layers.ts";
+import { operatorSettings } from "../config/operator.ts";
+import type { Config } from "../config/schema.ts";
+import { UsageError } from "../exit.ts";
+import { findSession } from "../find-session.ts";
+import { agentHome } from "../home.ts";
+import type { Tree } from "../tree/locate.ts";
+import type { TaskOptions } from "./task.ts";
+
+export interface Submission {
+  sessionId: string;
+  /** The prompt's place in the log. */
+  seq: number;
+  /** The tree that the run waits to be sent. */
+  tree: Tree | undefined;
+}
+
+interface SubmitParts {
+  client: Client;
+  config: Config;
+  tree: Tree | undefined;
+  options: TaskOptions;
+}
+
+function promptFor(text: string, { config, options }: SubmitParts): NewPrompt {
+  return {
+    text,
+    settings: {
+      model: options.model ?? config.model,
+      mode: options.auto ? "auto" : (options.mode ?? config.mode),
+      approvals: options.ask ? "ask" : "refuse",
+      limits: config.limits,
+      restriction: options.remote ? restrictionOf(config) : undefined,
+    },
+    // Keys never leave this machine: a server uses its operator's.
+    operator: options.remote ? undefined : operatorSettings(config),
+  };
+}
+
+const once = () => ({ "idempotency-key": randomUUID() });
+
+async function start(text: string, parts: SubmitParts): Promise<Submission> {
+  const { client, config, tree, options } = parts;
+  const { session_id, seq } = await client.call("POST /v1/sessions", {
+    headers: once(),
+    body: {
+      workspace: tree?.source ?? { kind: "git", url: options.repo ?? "", ref: options.ref },
+      image: options.image ?? config.image,
+      prompt: { ...promptFor(text, parts), grounding: tree?.grounding },
+    },
+  });
+  return { sessionId: session_id, seq, tree };
+}
+
+/** A local session takes the directory as it now is. A remote one, or one that is still running, keeps its own files. */
+async function followUp(text: string, prefix: string, parts: SubmitParts): Promise<Submission> {
+  const { client, options } = parts;
+  const { id, workspace, status, last_seq } = await findSession(client, prefix);
+  const refreshes = workspace.kind === "tree" && !options.remote && !isActive(status);
+  if (workspace.kind === "tree" && !options.remote && workspace.key !== parts.tree?.source.key) {
+    throw new UsageError(`Session ${id} works on another directory (${workspace.name}). Run this there, or name it with --cwd.`);
+  }
+  const tree = refreshes ? parts.tree : undefined;
+  if (tree) {
+    const { Delivery } = await import("./delivery.ts");
+    await new Delivery({ client, home: agentHome(), session: id, tree }).catchUp(last_seq);
+  }
+  const body = { ...promptFor(text, parts), grounding: tree?.grounding, sends_snapshot: refreshes };
+  const { seq } = await client.call("POST /v1/sessions/{session}/prompts", { session: id, headers: once(), body });
+  return { sessionId: id, seq, tree };
+}
+
+export function submit(text: string, parts: SubmitParts): Promise<Submission> {
+  const { session } = parts.options;
+  return (session ? followUp(text, session, parts) : start(text, parts)).catch((error) => {
+    throw isKind(error, "invalid") ? new UsageError(error.message) : error;
+  });
+}

@@ -1,0 +1,125 @@
+import type { Client } from "../../protocol/client.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import type { EventOf, Usage } from "../../protocol/events.ts";
+import type { PermissionMode } from "../../protocol/policy.ts";
+import { RunState } from "../../protocol/run.ts";
+import { addUsage, noUsage } from "../../protocol/summary.ts";
+import { loadConfig } from "../config/load.ts";
+import { connect, type RemoteOption } from "../connect.ts";
+import { agentHome } from "../home.ts";
+import { printJson } from "../output/print.ts";
+import { ProgressView } from "../output/progress.ts";
+import { locateTree } from "../tree/locate.ts";
+import { ApprovalPrompt } from "./approval-prompt.ts";
+import type { Delivered } from "./delivery.ts";
+import { catchInterrupts } from "./interrupts.ts";
+import { type Submission, submit } from "./submit.ts";
+import { inTrace } from "./trace.ts";
+
+export interface TaskOptions extends RemoteOption {
+  cwd?: string;
+  image?: string;
+  model?: string;
+  auto?: boolean;
+  mode?: PermissionMode;
+  ask?: boolean;
+  json?: boolean;
+  repo?: string;
+  ref?: string;
+  session?: string;
+}
+
+export interface TaskResult extends Omit<EventOf<"run_finished">, "type"> {
+  session_id: string;
+  usage: Usage;
+  /** Calls refused because nobody could be asked. */
+  unapproved: number;
+  /** What became of the changes in the user's directory. Absent when they stay in the patch. */
+  delivered?: Delivered;
+}
+
+/** How long a run that is under way waits for its server to come back. */
+const OUTAGE_PATIENCE_MS = 10 * 60_000;
+
+/** Submits a prompt and stays with it until its run has ended and its changes have arrived. */
+export function runTask(prompt: string, options: TaskOptions): Promise<TaskResult> {
+  return inTrace("agent exec", async (traceHeaders) => {
+    const home = agentHome();
+    const usesTree = !options.repo && !(options.remote && options.session);
+    const [connected, tree] = await Promise.all([connect(options), usesTree ? locateTree(options.cwd ?? ".") : undefined]);
+    const config = await loadConfig(home, tree?.root);
+    const interrupts = catchInterrupts();
+    try {
+      const client = connected.with({ headers: () => traceHeaders });
+      const submission = await submit(prompt, { client, config, tree, options });
+      return await accompany(submission, {
+        client: options.remote ? client.with({ patienceMs: OUTAGE_PATIENCE_MS }) : client,
+        home,
+        include: config.include ?? [],
+        interrupted: interrupts.signal,
+        options,
+      });
+    } finally {
+      interrupts.release();
+    }
+  });
+}
+
+interface Company {
+  client: Client;
+  home: string;
+  include: string[];
+  interrupted: AbortSignal;
+  options: TaskOptions;
+}
+
+async function accompany({ sessionId: session, seq, tree }: Submission, company: Company): Promise<TaskResult> {
+  const { client, home, include, interrupted, options } = company;
+  const done = new AbortController();
+  const cancel = (reason?: string) =>
+    client
+      .call("POST /v1/sessions/{session}/cancel", { session, body: { reason }, signal: done.signal })
+      .catch((error) => done.abort(error));
+  if (interrupted.aborted) cancel();
+  interrupted.addEventListener("abort", () => cancel());
+
+  let failure: string | undefined;
+  const fail = (error: unknown) => {
+    failure ??= messageOf(error);
+    return cancel(failure.slice(0, 4000));
+  };
+  // The tree is sent while the model thinks; so is the code that sends it loaded.
+  if (tree) {
+    import("../tree/send.ts").then(({ sendTree }) => sendTree({ client, sessionId: session, tree, home, include })).catch(fail);
+  }
+  const delivery = tree && !options.remote ? new (await import("./delivery.ts")).Delivery({ client, home, session, tree }) : undefined;
+
+  const view = new ProgressView();
+  const approvals = new ApprovalPrompt(client, session, options.remote);
+  const run = new RunState();
+  let usage = noUsage;
+  let unapproved = 0;
+  try {
+    const call = { session, query: { after: seq - 1 }, signal: done.signal };
+    for await (const event of client.follow("GET /v1/sessions/{session}/stream", call)) {
+      run.apply(event);
+      if (options.json) printJson(event);
+      else view.show(event);
+      approvals.apply(event);
+      delivery?.apply(event, fail);
+      if (event.type === "assistant_message") usage = addUsage(usage, event.usage);
+      if (event.type === "tool_result" && event.outcome === "unapproved") unapproved += 1;
+      if (event.type !== "run_finished" || (event.status === "finished" && run.hasUnreadPrompt)) continue;
+
+      const { status, reason, error, final_text, changed_files, artifacts } = event;
+      const delivered = await delivery?.finish();
+      const ending = failure ? ({ status: "failed", reason: "workspace_error", error: failure } as const) : { status, reason, error };
+      return { session_id: session, ...ending, final_text, changed_files, usage, artifacts, unapproved, delivered };
+    }
+    throw new Error("The event stream ended early.");
+  } finally {
+    view.clear();
+    approvals.close();
+    done.abort();
+  }
+}

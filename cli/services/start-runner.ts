@@ -1,0 +1,27 @@
+import { join } from "node:path";
+import { type RunnerParts, Worker } from "../../runner/jobs/worker.ts";
+import { prepareShellParser } from "../../runner/permissions/judge.ts";
+import { createDockerSandboxes } from "../../runner/sandbox/docker/index.ts";
+
+type Options = Pick<RunnerParts, "client" | "name" | "slots" | "providers" | "local" | "log"> & { home: string };
+
+/** How long a tool call may go on once the runner has been asked to stop. */
+const GRACE_MS = 20_000;
+
+/** Runs jobs until `stopped` resolves, then hands them over and removes its containers. */
+export async function runRunner({ home, client, ...options }: Options, stopped: Promise<void>): Promise<void> {
+  const sandboxes = createDockerSandboxes({ home, log: options.log });
+  const worker = new Worker({
+    ...options,
+    client: client.with({ patienceMs: Number.POSITIVE_INFINITY }),
+    sandboxes,
+    mirrors: join(home, "mirrors"),
+    network: {},
+  });
+  try {
+    await Promise.race([worker.work(), prepareShellParser().then(() => stopped)]);
+  } finally {
+    await worker.drain(GRACE_MS);
+    await sandboxes.close();
+  }
+}

@@ -1,0 +1,45 @@
+import type { EventOf, StreamEvent, Usage } from "./events.ts";
+import type { RunSettings } from "./settings.ts";
+import { addUsage, noUsage } from "./summary.ts";
+
+/** The fold of the run under way: what it was asked with and what it has used, across takeovers. */
+export class RunState {
+  settings: RunSettings | undefined;
+  startedAt: number | undefined;
+  steps = 0;
+  usage: Usage = noUsage;
+  cancel: EventOf<"cancel_requested"> | undefined;
+  private lastPrompt = 0;
+  private lastRead = 0;
+
+  /** A run that finishes with a prompt unread is queued again. */
+  get hasUnreadPrompt(): boolean {
+    return this.lastPrompt > this.lastRead;
+  }
+
+  apply(event: StreamEvent): void {
+    switch (event.type) {
+      case "prompt":
+        this.settings = event.settings;
+        this.lastPrompt = event.seq ?? this.lastPrompt;
+        break;
+      case "run_started":
+        this.startedAt ??= event.at;
+        break;
+      case "assistant_message":
+        this.steps += 1;
+        this.usage = addUsage(this.usage, event.usage);
+        this.lastRead = event.saw_seq;
+        break;
+      case "cancel_requested":
+        this.cancel = event;
+        break;
+      case "run_finished":
+        this.startedAt = undefined;
+        this.steps = 0;
+        this.usage = noUsage;
+        this.cancel = undefined;
+        break;
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import type { EventBody } from "./events.ts";
+
+/** A fence longer than any inside the text, so that the text cannot close it. */
+function fenced(text: string): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  return `${fence}\n${text.trimEnd()}\n${fence}`;
+}
+
+function paragraphs(event: EventBody): string[] {
+  switch (event.type) {
+    case "prompt":
+      return [`## ${event.author}`, event.text];
+    case "run_started":
+      return [`_Running on ${event.model}._`];
+    case "image_pinned":
+      return [`_Image ${event.image} is ${event.digest}._`];
+    case "assistant_message":
+      return [
+        "## agent",
+        event.text,
+        ...event.tool_calls.flatMap((call) => [`Call ${call.id}: **${call.name}**`, fenced(call.arguments)]),
+      ];
+    case "tool_result":
+      return [`Result of ${call(event)}:`, fenced(event.output)];
+    case "notice":
+      return [`_${event.text}_`];
+    case "rolled_back":
+      return [`_The file changes of ${event.call_ids.join(", ")} were lost._`];
+    case "approval_requested":
+      return [`_Approval ${event.approval_id}: ${event.reason}_`];
+    case "approval_resolved":
+      return [`_${event.author} answered ${event.approval_id}: ${event.answer}._`];
+    case "egress":
+      return event.allowed ? [] : [`_Refused ${event.host}:${event.port}: ${event.reason}_`];
+    case "run_finished":
+      return [`_The run ${event.status === "cancelled" ? "was cancelled" : event.status} (${event.reason})._`, event.error ?? ""];
+    default:
+      return [];
+  }
+}
+
+const call = ({ call_id, outcome }: { call_id: string; outcome: string }) => `${call_id} (${outcome})`;
+
+/** An event as Markdown. A transcript is these, joined. */
+export const transcribe = (event: EventBody): string =>
+  paragraphs(event)
+    .filter(Boolean)
+    .map((paragraph) => `${paragraph}\n\n`)
+    .join("");

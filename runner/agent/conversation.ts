@@ -1,0 +1,83 @@
+import type { EventOf, StreamEvent, ToolCall } from "../../protocol/events.ts";
+import type { Grounding } from "../../protocol/workspace.ts";
+import type { Message } from "../models/model.ts";
+
+/** The fold from a session's events to what the model is shown. Each request extends the one before. */
+export class Conversation {
+  /** The calls of the last step that have no result yet. */
+  openCalls: ToolCall[] = [];
+  grounding: Grounding | undefined;
+  private readonly history: Message[] = [];
+  /** Prompts wait here until the model reads them, so one can never fall between a call and its result. */
+  private unread: { seq: number; message: Message }[] = [];
+  private lastPrompt = 0;
+  private readonly callIds = new Set<string>();
+
+  /** What to send next, and the newest prompt in it. */
+  request(): { messages: Message[]; sawSeq: number } {
+    return { messages: [...this.history, ...this.unread.map(({ message }) => message)], sawSeq: this.lastPrompt };
+  }
+
+  /** The model's final text, once it has given one and nothing has been said since. */
+  get answer(): string | undefined {
+    const last = this.history.at(-1);
+    return last?.role === "assistant" && !last.tool_calls.length && !this.unread.length ? last.text : undefined;
+  }
+
+  /** Some servers send no ids, or start again from the same one each turn. */
+  withUniqueIds(calls: ToolCall[]): ToolCall[] {
+    const taken = new Set<string>();
+    let serial = this.callIds.size;
+    return calls.map((call) => {
+      let id = call.id;
+      while (!id || id.length > 200 || this.callIds.has(id) || taken.has(id)) id = `c${String(++serial).padStart(8, "0")}`;
+      taken.add(id);
+      return { ...call, id };
+    });
+  }
+
+  apply(event: StreamEvent): void {
+    switch (event.type) {
+      case "prompt":
+        this.lastPrompt = event.seq ?? this.lastPrompt;
+        this.unread.push({ seq: this.lastPrompt, message: { role: "user", text: event.text } });
+        if (event.grounding) this.ground(event.grounding);
+        break;
+      case "grounded":
+        this.ground(event.grounding);
+        break;
+      case "assistant_message":
+        this.addReply(event);
+        break;
+      case "tool_result":
+        this.openCalls = this.openCalls.filter(({ id }) => id !== event.call_id);
+        this.history.push({ role: "tool", call_id: event.call_id, text: event.output, images: event.images });
+        break;
+      case "notice":
+        this.addNotice(event.text);
+        break;
+      case "rolled_back":
+        this.addNotice(
+          `The sandbox was lost and the workspace was restored from its last checkpoint. Any file changes made by these calls are gone: ${event.call_ids.join(", ")}. Background processes have stopped. Check the files, then redo what is still needed.`,
+        );
+        break;
+    }
+  }
+
+  /** The git state stays as it first was: changing the system prompt would void the provider's cache. */
+  private ground(grounding: Grounding): void {
+    this.grounding = { ...grounding, git: this.grounding?.git ?? grounding.git };
+  }
+
+  private addReply({ saw_seq, text, reasoning, tool_calls, opaque }: EventOf<"assistant_message">): void {
+    for (const { seq, message } of this.unread) if (seq <= saw_seq) this.history.push(message);
+    this.unread = this.unread.filter(({ seq }) => seq > saw_seq);
+    if (text.trim() || tool_calls.length) this.history.push({ role: "assistant", text, reasoning, tool_calls, opaque });
+    this.openCalls = tool_calls;
+    for (const { id } of tool_calls) this.callIds.add(id);
+  }
+
+  private addNotice(text: string): void {
+    this.history.push({ role: "user", text: `<runtime-notice>${text}</runtime-notice>` });
+  }
+}

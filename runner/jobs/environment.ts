@@ -1,0 +1,95 @@
+import type { Job } from "../../protocol/jobs.ts";
+import { endsRunAs, RunEnded } from "../agent/run-ended.ts";
+import { type Egress, openEgress } from "../egress/egress.ts";
+import { checkImage } from "../sandbox/allowed-images.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { SaveArtifact } from "../tools/tool.ts";
+import { traced } from "../traced.ts";
+import { type JobWorkspace, openWorkspace } from "../workspace/job-workspace.ts";
+import type { Approver } from "./approver.ts";
+import type { Journal } from "./journal.ts";
+import type { Lease } from "./lease.ts";
+import type { RunnerParts } from "./worker.ts";
+
+/** Where a job's tools run. */
+export interface Environment {
+  sandbox: Sandbox;
+  egress: Egress;
+  workspace: JobWorkspace;
+}
+
+export interface EnvironmentParts {
+  job: Job;
+  runner: RunnerParts;
+  lease: Lease;
+  journal: Journal;
+  secrets: Record<string, string>;
+  approve: Approver;
+  saveArtifact: SaveArtifact;
+  /** Calls off the opening. Once open, the environment lasts as long as the lease, so that a cancelled run keeps its files. */
+  signal: AbortSignal;
+  /** Told of each thing to close when the job ends, as soon as it exists. */
+  onClose(close: () => Promise<void>): void;
+}
+
+const SNAPSHOT_WAIT_MS = 15 * 60_000;
+
+async function pinImage({ job, runner, journal, signal }: EnvironmentParts): Promise<string> {
+  const pinned = journal.state.summary.image_digest;
+  if (job.image) checkImage(job.policy.images, job.image);
+  const report = (text: string) => journal.emit({ type: "progress", text });
+  const digest = pinned ?? (await runner.sandboxes.resolveImage(job.image, report, signal));
+  if (job.image) checkImage(job.policy.images, job.image, digest);
+  if (!pinned) journal.emit({ type: "image_pinned", image: job.image ?? "default", digest });
+  return digest;
+}
+
+async function awaitSnapshot({ journal, signal }: EnvironmentParts): Promise<void> {
+  const late = AbortSignal.timeout(SNAPSHOT_WAIT_MS);
+  await journal
+    .until(() => !journal.state.workspace.awaitsSnapshot, AbortSignal.any([signal, late]))
+    .catch((error) => {
+      if (!late.aborted) throw error;
+      throw new RunEnded("workspace_error", "The client never sent the workspace. Run the command again.");
+    });
+}
+
+export async function openEnvironment(parts: EnvironmentParts): Promise<Environment> {
+  const { job, runner, lease, journal, secrets, approve, saveArtifact, signal, onClose } = parts;
+  const emit = journal.emit.bind(journal);
+
+  const { sandbox, egress } = await traced("sandbox.start", {}, async (span) => {
+    const [digest, egress] = await Promise.all([
+      pinImage(parts),
+      openEgress({ policy: job.policy.egress, secrets, approve, emit, ...runner.network }),
+    ]);
+    onClose(() => egress.close());
+    span.setAttribute("container.image.id", digest);
+    const { env, files } = egress;
+    const request = { digest, limits: job.sandbox, volumeKey: job.volume_key, env, files, signal };
+    const sandbox = await runner.sandboxes.open({ ...request, onProxyConnection: (connection) => egress.accept(connection) });
+    onClose(() => sandbox.release());
+    return { sandbox, egress };
+  }).catch(endsRunAs("sandbox_error"));
+
+  const workspace = await traced("workspace.restore", {}, async () => {
+    await awaitSnapshot(parts);
+    const opening = new AbortController();
+    const callOff = () => opening.abort(signal.reason);
+    signal.addEventListener("abort", callOff);
+    return openWorkspace({
+      sandbox,
+      client: lease.client,
+      sessionId: job.session_id,
+      epoch: job.epoch,
+      state: journal.state.workspace,
+      emit,
+      saveArtifact,
+      signal: AbortSignal.any([opening.signal, lease.signal]),
+    }).finally(() => signal.removeEventListener("abort", callOff));
+  }).catch(endsRunAs("workspace_error"));
+
+  // No command may run in an image until the log says which it is.
+  await journal.durable();
+  return { sandbox, egress, workspace };
+}

@@ -1,0 +1,191 @@
+import { posix } from "node:path";
+import { messageOf } from "../../protocol/errors.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import type { Job } from "../../protocol/jobs.ts";
+import { RunSettings } from "../../protocol/settings.ts";
+import { transcribe } from "../../protocol/transcript.ts";
+import { checkLimits, limitTime } from "../agent/limits.ts";
+import { runAgent } from "../agent/loop.ts";
+import { interrupted } from "../agent/recovery.ts";
+import { endsRunAs, RunEnded } from "../agent/run-ended.ts";
+import { systemPrompt } from "../agent/system-prompt.ts";
+import { vetHost } from "../egress/decide.ts";
+import { connectModel } from "../models/connect.ts";
+import { createGate } from "../permissions/gate.ts";
+import { createRedactor } from "../redaction/redactor.ts";
+import { sendGitSource } from "../sources/git-url.ts";
+import { sandboxPaths } from "../toolbox/operation.ts";
+import { toolSchemas } from "../tools/catalogue.ts";
+import { createExecutor } from "../tools/executor.ts";
+import type { SaveArtifact } from "../tools/tool.ts";
+import { createApprover } from "./approver.ts";
+import { type Environment, openEnvironment } from "./environment.ts";
+import { Journal } from "./journal.ts";
+import type { Lease } from "./lease.ts";
+import { artifactSaver } from "./save-artifact.ts";
+import type { RunnerParts } from "./worker.ts";
+
+type Ending = Pick<EventOf<"run_finished">, "status" | "reason" | "error" | "final_text">;
+
+/** The runner is stopping, and another will go on with the job. */
+class HandedOver extends Error {}
+
+function endingOf(error: unknown): Ending {
+  const reason = error instanceof RunEnded ? error.reason : "internal_error";
+  const status = reason === "cancelled" ? "cancelled" : "failed";
+  return { status, reason, error: messageOf(error) || undefined, final_text: "" };
+}
+
+/** One runner's turn at a run, from the claim until the run ends or the job is handed over. */
+export class JobRun {
+  private readonly journal: Journal;
+  private readonly saveArtifact: SaveArtifact;
+  private readonly endpoint;
+  private readonly stop = new AbortController();
+  /** Aborted when the run must end now, whatever it is doing. */
+  private readonly signal: AbortSignal;
+  private readonly handover = new AbortController();
+  private readonly closers: (() => unknown)[] = [];
+  private environment: Promise<Environment> | undefined;
+
+  constructor(
+    private readonly job: Job,
+    private readonly lease: Lease,
+    private readonly runner: RunnerParts,
+  ) {
+    this.endpoint = job.endpoint ?? runner.providers[job.model.split("/")[0] ?? ""];
+    const redactor = createRedactor({ model_key: this.endpoint?.api_key ?? "" });
+    this.journal = new Journal(job, lease, redactor);
+    this.saveArtifact = artifactSaver(job.session_id, lease, redactor);
+    this.signal = AbortSignal.any([this.stop.signal, lease.signal]);
+  }
+
+  /** Gives the job back at the next step boundary. A model request or a wait for approval is dropped at once. */
+  handOver(): void {
+    this.handover.abort(new HandedOver());
+  }
+
+  /** Gives the job back even in the middle of a tool call. */
+  abandon(): void {
+    this.stop.abort(new HandedOver());
+  }
+
+  async run(): Promise<void> {
+    try {
+      await this.journal.load();
+      const outcome = await this.converse().then(
+        (final_text): Ending => ({ status: "finished", reason: "answered", final_text }),
+        (error) => {
+          // An abort surfaces as whatever error the interrupted library makes of it.
+          if (this.signal.aborted) return this.signal.reason instanceof HandedOver ? null : endingOf(this.signal.reason);
+          return this.handover.signal.aborted ? null : endingOf(error);
+        },
+      );
+      this.stop.abort();
+      this.lease.signal.throwIfAborted();
+      await (outcome ? this.finish(outcome) : this.release());
+    } finally {
+      this.stop.abort();
+      this.lease.end();
+      await this.environment?.catch(() => {});
+      await Promise.all(this.closers.map((close) => close()));
+    }
+  }
+
+  private get settings(): RunSettings {
+    return this.journal.state.run.settings ?? RunSettings.parse({});
+  }
+
+  private async converse(): Promise<string> {
+    const { job, journal, runner, lease, signal, saveArtifact } = this;
+    const { run, conversation, recovery, progress, source } = journal.state;
+    const emit = journal.emit.bind(journal);
+    const waiting = AbortSignal.any([signal, this.handover.signal]);
+    const end = (ended: unknown) => this.stop.abort(ended);
+
+    for (const event of recovery.settle(conversation.openCalls)) emit(event);
+    this.closers.push(limitTime(Date.now() - (run.startedAt ?? Date.now()), this.settings.limits, end));
+    journal.until(() => run.cancel, signal).then(({ reason }) => end(new RunEnded("cancelled", reason ?? "")), end);
+
+    const model = this.connect();
+    await this.fetchSource(waiting).catch(endsRunAs("workspace_error"));
+
+    const cwd = posix.join(sandboxPaths.workspace, source.kind === "tree" ? posix.join("/", source.subdirectory) : "").replace(/\/$/, "");
+    const approve = createApprover(journal, job.granted);
+    const onClose = (close: () => Promise<void>) => this.closers.push(close);
+    const environment = openEnvironment({ job, runner, lease, journal, secrets: {}, approve, saveArtifact, signal, onClose });
+    this.environment = environment;
+    environment.catch(end);
+
+    const gate = createGate({ policy: job.policy.permissions, mode: () => this.settings.mode, approve, cwd, signal: waiting });
+    const executor = createExecutor({ environment, gate, journal, saveArtifact, cwd, signal });
+    const answer = await runAgent({
+      model,
+      conversation,
+      log: journal,
+      tools: { schemas: toolSchemas, run: executor.run },
+      system: () => systemPrompt(cwd, conversation.grounding),
+      guards: [() => checkLimits(run, this.settings.limits), () => progress.check(emit)],
+      signal: waiting,
+    });
+    // An answer does not hide a sandbox that could not start.
+    await environment;
+    return answer;
+  }
+
+  private connect() {
+    const { job, endpoint } = this;
+    if (endpoint) return connectModel({ name: job.model, endpoint });
+    throw new RunEnded(
+      "model_error",
+      `No endpoint is set up for the model ${job.model}. Set OPENAI_API_KEY or OPENAI_BASE_URL for openai/NAME, or add the provider to config.yaml; for a remote session, the operator does this.`,
+    );
+  }
+
+  /** A git URL is fetched before the first request, which needs the repository's instructions. */
+  private async fetchSource(signal: AbortSignal): Promise<void> {
+    const { job, journal, runner, lease } = this;
+    const { source, workspace } = journal.state;
+    if (source.kind !== "git" || workspace.snapshot) return;
+    journal.emit({ type: "progress", text: `Fetching ${source.url}` });
+    const { grounding } = await sendGitSource({
+      client: lease.client,
+      sessionId: job.session_id,
+      source,
+      cacheDir: runner.mirrors,
+      allowLocal: runner.local,
+      vetHost: (host, port) => vetHost(job.policy.egress, host, port),
+      signal,
+    });
+    journal.emit({ type: "grounded", grounding });
+    await journal.until(() => workspace.snapshot ?? undefined, signal);
+  }
+
+  /** However the run ended, its files, patch and transcript are stored before the log says that it is over. */
+  private async finish(outcome: Ending): Promise<void> {
+    const { job, journal } = this;
+    let ending = outcome;
+    for (const call of journal.state.conversation.openCalls) journal.emit(interrupted(call, "the run ended"));
+
+    const environment = await this.environment?.catch(() => undefined);
+    const files = await environment?.workspace.finish().catch((error) => {
+      const problem = `The changes could not be stored: ${messageOf(error)}`;
+      ending = { ...ending, status: "failed", reason: "workspace_error", error: [ending.error, problem].filter(Boolean).join("\n") };
+    });
+    await environment?.egress.close();
+
+    const event = { type: "run_finished", ...ending, changed_files: files?.changedFiles ?? [], artifacts: files?.artifacts ?? [] } as const;
+    const text = [...journal.state.transcript, transcribe(event)].join("");
+    const transcript = await this.saveArtifact(`transcript-${job.epoch}.md`, "transcript", Buffer.from(text));
+    journal.emit({ ...event, artifacts: [...event.artifacts, transcript] });
+    await journal.durable();
+  }
+
+  private async release(): Promise<void> {
+    const { job, journal, lease } = this;
+    const environment = await this.environment?.catch(() => undefined);
+    await environment?.workspace.stored();
+    await journal.durable();
+    await lease.client.call("POST /v1/jobs/{session}/release", { session: job.session_id, signal: lease.signal });
+  }
+}

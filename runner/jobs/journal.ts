@@ -1,0 +1,69 @@
+import { EventEmitter, once } from "node:events";
+import type { RunnerEvent } from "../../protocol/events.ts";
+import { readLog } from "../../protocol/history.ts";
+import type { Job } from "../../protocol/jobs.ts";
+import { serialize } from "../../protocol/storage.ts";
+import { EventRedactor } from "./event-redactor.ts";
+import type { Lease } from "./lease.ts";
+import { Outbox } from "./outbox.ts";
+import { SessionState } from "./session-state.ts";
+import type { Redactor } from "../redaction/redactor.ts";
+
+/** A job's view of its session's log: what it has read, what others add, and what it writes. */
+export class Journal {
+  readonly state = new SessionState();
+  private readonly outbox: Outbox;
+  private readonly redactor: EventRedactor;
+  private readonly arrivals = new EventEmitter().setMaxListeners(0);
+
+  constructor(
+    private readonly job: Job,
+    private readonly lease: Lease,
+    redactor: Redactor,
+  ) {
+    const { client, signal } = lease;
+    this.redactor = new EventRedactor(redactor);
+    this.outbox = new Outbox(
+      (batch, events) => client.call("POST /v1/jobs/{session}/events", { session: job.session_id, body: { batch, events }, signal }),
+      (error) => lease.end(error),
+    );
+  }
+
+  /** Replays the log up to the claim, then follows it for as long as the lease lasts. */
+  async load(): Promise<void> {
+    const { job, lease } = this;
+    const stored = readLog(lease.client, job.session_id, { through: job.last_seq, signal: lease.signal });
+    for await (const event of stored) this.state.apply(event);
+    this.follow().catch((error) => lease.end(error));
+  }
+
+  emit(event: RunnerEvent): void {
+    // Folding the stored form makes this runner's requests the same, byte for byte, as a successor's.
+    const text = serialize(this.redactor.redact(event));
+    const stored: RunnerEvent = JSON.parse(text);
+    this.state.apply(stored);
+    this.outbox.add(stored, Buffer.byteLength(text));
+  }
+
+  durable(): Promise<void> {
+    return this.outbox.flush();
+  }
+
+  /** Waits until an event from somebody else makes `find` give a value. */
+  async until<Found>(find: () => Found | undefined | false, signal: AbortSignal): Promise<Found> {
+    for (;;) {
+      const found = find();
+      if (found) return found;
+      await once(this.arrivals, "event", { signal }).catch(() => signal.throwIfAborted());
+    }
+  }
+
+  private async follow(): Promise<void> {
+    const { job, lease } = this;
+    const call = { session: job.session_id, query: { after: job.last_seq }, signal: lease.signal };
+    for await (const event of lease.client.follow("GET /v1/jobs/{session}/stream", call)) {
+      this.state.apply(event);
+      this.arrivals.emit("event");
+    }
+  }
+}

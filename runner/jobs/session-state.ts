@@ -1,0 +1,35 @@
+import { Approvals } from "../../protocol/approvals.ts";
+import type { EventOf, StreamEvent } from "../../protocol/events.ts";
+import { RunState } from "../../protocol/run.ts";
+import { emptySummary, summarize } from "../../protocol/summary.ts";
+import { transcribe } from "../../protocol/transcript.ts";
+import { advanceWorkspace, foldWorkspace } from "../../protocol/workspace-state.ts";
+import { Conversation } from "../agent/conversation.ts";
+import { Progress } from "../agent/progress.ts";
+import { Recovery } from "../agent/recovery.ts";
+import { mayWrite } from "../tools/catalogue.ts";
+
+/** Every fold that a job needs. Replayed and live events take the same path, so a takeover sees what was seen. */
+export class SessionState {
+  source: EventOf<"session_created">["workspace"] = { kind: "empty" };
+  summary = emptySummary;
+  /** Of the run under way. */
+  transcript: string[] = [];
+  readonly run = new RunState();
+  readonly conversation = new Conversation();
+  readonly progress = new Progress();
+  readonly recovery = new Recovery(mayWrite);
+  readonly approvals = new Approvals();
+  readonly workspace = foldWorkspace([]);
+
+  apply(event: StreamEvent): void {
+    if (event.type === "session_created") this.source = event.workspace;
+    this.summary = summarize(this.summary, event);
+    advanceWorkspace(this.workspace, event);
+    for (const fold of [this.run, this.conversation, this.progress, this.recovery, this.approvals]) fold.apply(event);
+
+    const text = transcribe(event);
+    if (event.type === "run_finished") this.transcript = [];
+    else if (text) this.transcript.push(text);
+  }
+}

@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { context, propagation } from "@opentelemetry/api";
+import type { Logger } from "pino";
+import type { Client } from "../../protocol/client.ts";
+import { isKind, messageOf } from "../../protocol/errors.ts";
+import type { Job } from "../../protocol/jobs.ts";
+import type { ModelEndpoint } from "../../protocol/settings.ts";
+import type { Sandboxes } from "../sandbox/sandbox.ts";
+import { traced } from "../traced.ts";
+import { JobRun } from "./job-run.ts";
+import { Lease } from "./lease.ts";
+
+export interface RunnerParts {
+  /** Speaks with the runner's token. */
+  client: Client;
+  name: string;
+  /** How many jobs run at once. */
+  slots: number;
+  sandboxes: Sandboxes;
+  /** For models whose provider the server has no endpoint for. */
+  providers: Record<string, ModelEndpoint>;
+  /** The folder of git mirrors. */
+  mirrors: string;
+  network: { upstream?: string };
+  /** Whether this runner acts for the user who started it, and so may use their git settings and paths. */
+  local: boolean;
+  log: Logger;
+}
+
+/** Claims jobs and runs them until it is drained. */
+export class Worker {
+  private readonly running = new Map<JobRun, Promise<void>>();
+  private readonly draining = new AbortController();
+
+  constructor(private readonly parts: RunnerParts) {}
+
+  /** Resolves after `drain`; rejects when the control plane refuses this runner. */
+  async work(): Promise<void> {
+    const { client, name, slots, log } = this.parts;
+    const { signal } = this.draining;
+    const register = async () => (await client.call("POST /v1/runners", { body: { name, slots }, signal })).id;
+    try {
+      let runner = await register();
+      log.info({ runner, slots }, "runner ready");
+      for (;;) {
+        if (this.running.size >= slots) await Promise.race(this.running.values());
+        try {
+          const { job } = await client.call("POST /v1/runners/{runner}/claim", { runner, signal });
+          if (job) this.start(job);
+        } catch (error) {
+          if (isKind(error, "not_found")) runner = await register();
+          else if (isKind(error, "internal")) await sleep(1000, log.error(messageOf(error)), { signal });
+          else throw error;
+        }
+      }
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+  }
+
+  /** Takes no more jobs and hands over those under way. A tool call gets `graceMs` to end by itself. */
+  async drain(graceMs: number): Promise<void> {
+    this.draining.abort();
+    for (const run of this.running.keys()) run.handOver();
+    const timer = setTimeout(() => {
+      for (const run of this.running.keys()) run.abandon();
+    }, graceMs);
+    await Promise.all(this.running.values());
+    clearTimeout(timer);
+  }
+
+  private start(job: Job): void {
+    const log = this.parts.log.child({ session: job.session_id, epoch: job.epoch });
+    const run = new JobRun(job, new Lease(this.parts.client, job), this.parts);
+    const attributes = {
+      "gen_ai.operation.name": "invoke_agent",
+      "gen_ai.conversation.id": job.session_id,
+      "drydock.epoch": job.epoch,
+    };
+    log.info("job claimed");
+    const done = context
+      .with(propagation.extract(context.active(), { traceparent: job.traceparent ?? undefined }), () =>
+        traced("invoke_agent", attributes, () => run.run()),
+      )
+      .then(
+        () => log.info("job ended"),
+        (error) => log.warn({ error: messageOf(error) }, "job dropped; its lease will pass to another runner"),
+      )
+      .finally(() => this.running.delete(run));
+    this.running.set(run, done);
+  }
+}

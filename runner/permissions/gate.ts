@@ -1,0 +1,36 @@
+import type { ToolCall } from "../../protocol/events.ts";
+import type { PermissionMode, PermissionPolicy } from "../../protocol/policy.ts";
+import type { Approver } from "../jobs/approver.ts";
+import type { Tool } from "../tools/tool.ts";
+import { deniedPaths, judgeCall } from "./judge.ts";
+
+export interface Gate {
+  /** Why the call may not run, for the model; undefined when it may. Waits for an approval where one is needed. */
+  refusal(call: ToolCall, tool: Tool, args: unknown): Promise<{ outcome: "refused" | "unapproved"; output: string } | undefined>;
+  deniedPaths(tool: Tool): string[];
+}
+
+interface GateParts {
+  policy: PermissionPolicy;
+  /** Read for each call, since a prompt during the run can change it. */
+  mode(): PermissionMode;
+  approve: Approver;
+  cwd: string;
+  signal: AbortSignal;
+}
+
+export function createGate({ policy, mode, approve, cwd, signal }: GateParts): Gate {
+  return {
+    deniedPaths: (tool) => deniedPaths(policy, tool.name),
+    async refusal(call, tool, args) {
+      const judged = { tool: tool.name, effect: tool.effect, subject: tool.subject?.(args) ?? {}, cwd };
+      const { verdict, reason, scope } = await judgeCall(judged, { policy, mode: mode() });
+      if (verdict === "allow") return undefined;
+      if (verdict === "deny") return { outcome: "refused", output: `Refused by policy: ${reason}` };
+
+      const answer = await approve({ kind: "tool", call_id: call.id, tool: tool.name, scope }, reason, signal);
+      if (answer === "nobody") return { outcome: "unapproved", output: `Refused: this needs approval, and nobody can be asked in this run (${reason}).` };
+      return answer === "deny" ? { outcome: "refused", output: "Refused: the user did not approve this call." } : undefined;
+    },
+  };
+}

@@ -1,0 +1,88 @@
+import { messageOf } from "../../protocol/errors.ts";
+import type { EventOf, ToolCall } from "../../protocol/events.ts";
+import { neverRan } from "../agent/recovery.ts";
+import type { Environment } from "../jobs/environment.ts";
+import type { Journal } from "../jobs/journal.ts";
+import type { Gate } from "../permissions/gate.ts";
+import { traced } from "../traced.ts";
+import { mayWrite } from "./catalogue.ts";
+import { parseCall } from "./parse-call.ts";
+import type { SaveArtifact } from "./tool.ts";
+
+export interface ExecutorParts {
+  /** Still starting while the first request is in flight. */
+  environment: Promise<Environment>;
+  gate: Gate;
+  journal: Journal;
+  saveArtifact: SaveArtifact;
+  cwd: string;
+  signal: AbortSignal;
+}
+
+type Result = Omit<EventOf<"tool_result">, "type" | "call_id" | "duration_ms">;
+
+const READS_AT_ONCE = 16;
+
+/** Neighbouring reads form one group; every other call is a group of its own. */
+function groups(calls: ToolCall[]): ToolCall[][] {
+  const grouped: ToolCall[][] = [];
+  let reads: ToolCall[] | undefined;
+  for (const call of calls) {
+    if (reads && reads.length < READS_AT_ONCE && !mayWrite(call.name)) reads.push(call);
+    else {
+      const group = [call];
+      grouped.push(group);
+      reads = mayWrite(call.name) ? undefined : group;
+    }
+  }
+  return grouped;
+}
+
+/** Runs a step's calls and logs their results in the order asked. It throws only when the run is ending. */
+export function createExecutor({ environment, gate, journal, saveArtifact, cwd, signal }: ExecutorParts) {
+  let capturing: Promise<void> = Promise.resolve();
+
+  async function execute(call: ToolCall): Promise<Result> {
+    const parsed = parseCall(call);
+    if ("problem" in parsed) return { outcome: "refused", output: parsed.problem };
+    const { tool, args } = parsed;
+    const refusal = await gate.refusal(call, tool, args);
+    if (refusal) return refusal;
+
+    const { sandbox, egress } = await environment;
+    if (mayWrite(call.name)) await capturing;
+    signal.throwIfAborted();
+    const emit = journal.emit.bind(journal);
+    const context = { callId: call.id, sandbox, cwd, signal, emit, saveArtifact, deniedPaths: gate.deniedPaths(tool) };
+    const { failed, output, images, artifact } = await tool.run(args, context).catch((error) => {
+      signal.throwIfAborted();
+      return { failed: true, output: messageOf(error), images: undefined, artifact: undefined };
+    });
+    const text = [output, ...egress.takeRefusals()].filter(Boolean).join("\n");
+    return { outcome: signal.aborted ? "interrupted" : failed ? "error" : "ok", output: text || "(no output)", images, artifact };
+  }
+
+  function timed(call: ToolCall): Promise<EventOf<"tool_result">> {
+    const attributes = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.name, "gen_ai.tool.call.id": call.id };
+    return traced(`execute_tool ${call.name}`, attributes, async (span) => {
+      const started = performance.now();
+      const result = await execute(call);
+      span.setAttribute("drydock.tool.outcome", result.outcome);
+      return { type: "tool_result", call_id: call.id, ...result, duration_ms: Math.round(performance.now() - started) };
+    });
+  }
+
+  return {
+    async run(calls: ToolCall[]): Promise<void> {
+      for (const group of groups(calls)) {
+        for (const result of await Promise.all(group.map(timed))) {
+          journal.emit(result);
+          if (neverRan(result) || !group.some(({ name }) => mayWrite(name))) continue;
+          // The capture runs while the model thinks. A failure surfaces at the next write, or at the run's end.
+          capturing = (await environment).workspace.capture(result.call_id);
+          capturing.catch(() => {});
+        }
+      }
+    },
+  };
+}
