@@ -60,7 +60,7 @@ async function checkServer(options: RemoteOption): Promise<string> {
 
 export default async function doctor(options: RemoteOption): Promise<void> {
   const checks: Record<string, Check> = {
-    git: async () => String(await git(["--version"], { cwd: "." })).trim(),
+    git: async () => String(await git(["--version"], { cwd: ".", env: process.env })).trim(),
     config: () => settings().then(() => `read from ${agentHome()}`),
     [options.remote ? "server" : "background process"]: () => checkServer(options),
     ...(!options.remote && { engine: checkEngine, model: checkModel }),

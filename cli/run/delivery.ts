@@ -42,7 +42,7 @@ export class Delivery {
   /** Nothing more is written after a failure, as later changes build on the ones that were missed. */
   apply(event: StreamEvent, fail: (error: unknown) => void): void {
     this.queue = this.queue
-      .then(() => this.failed || this.deliver(event))
+      .then(() => (this.failed ? undefined : this.deliver(event)))
       .catch((error) => {
         this.failed = true;
         fail(error);

@@ -5,6 +5,7 @@ import type { PermissionMode } from "../../protocol/policy.ts";
 import { RunState } from "../../protocol/run.ts";
 import { addUsage, noUsage } from "../../protocol/summary.ts";
 import { loadConfig } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
 import { connect, type RemoteOption } from "../connect.ts";
 import { agentHome } from "../home.ts";
 import { printJson } from "../output/print.ts";
@@ -27,6 +28,8 @@ export interface TaskOptions extends RemoteOption {
   repo?: string;
   ref?: string;
   session?: string;
+  /** In place of the config files and the environment. */
+  config?: Config;
 }
 
 export interface TaskResult extends Omit<EventOf<"run_finished">, "type"> {
@@ -47,7 +50,7 @@ export function runTask(prompt: string, options: TaskOptions): Promise<TaskResul
     const home = agentHome();
     const usesTree = !options.repo && !(options.remote && options.session);
     const [connected, tree] = await Promise.all([connect(options), usesTree ? locateTree(options.cwd ?? ".") : undefined]);
-    const config = await loadConfig(home, tree?.root);
+    const config = options.config ?? await loadConfig(home, tree?.root);
     const interrupts = catchInterrupts();
     try {
       const client = connected.with({ headers: () => traceHeaders });
