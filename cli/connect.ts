@@ -10,7 +10,9 @@ export interface RemoteOption {
 
 export function remoteTransport(url: string) {
   if (/^https?:\/\//.test(url) && URL.canParse(url)) return nodeTransport({ url });
-  throw new UsageError(`--remote needs an http or https URL, like https://drydock.example.com, not ${JSON.stringify(url)}.`);
+  throw new UsageError(
+    `--remote needs an http or https URL, like https://drydock.example.com, not ${JSON.stringify(url)}.`,
+  );
 }
 
 /** The same API either way: a server's, or the local background process's. */
@@ -18,6 +20,7 @@ export async function connect({ remote }: RemoteOption): Promise<Client> {
   if (!remote) return connectLocal(agentHome());
   const transport = remoteTransport(remote);
   const token = process.env.AGENT_TOKEN?.trim();
-  if (!token) throw new UsageError("A remote session needs a token. Set AGENT_TOKEN to one from the server's operator.");
+  if (!token)
+    throw new UsageError("A remote session needs a token. Set AGENT_TOKEN to one from the server's operator.");
   return new Client({ transport, token: () => token, patienceMs: 3000 });
 }

@@ -11,7 +11,8 @@ export function download(client: Client, session: string, { name, sha256 }: Arti
       hash.update(chunk);
       yield chunk;
     }
-    if (hash.digest("hex") !== sha256) throw new Error(`${name} does not match its checksum. Check the artifact store.`);
+    if (hash.digest("hex") !== sha256)
+      throw new Error(`${name} does not match its checksum. Check the artifact store.`);
   }
   return Readable.from(verified(), { objectMode: false });
 }

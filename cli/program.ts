@@ -29,7 +29,9 @@ export function createProgram(): Command {
     .option("--image <ref>", "the sandbox's image")
     .option("--model <name>", "provider/model")
     .addOption(new Option("--auto", "allow every call that policy does not forbid").conflicts("mode"))
-    .addOption(new Option("--mode <mode>", "the permission mode").choices(["read-only", "default", "accept-edits", "auto"]))
+    .addOption(
+      new Option("--mode <mode>", "the permission mode").choices(["read-only", "default", "accept-edits", "auto"]),
+    )
     .option("--ask", "wait for approvals instead of refusing what needs one")
     .option("--json", "print events as JSON lines, ending with a result")
     .addOption(new Option("--repo <url>", "work on a git URL instead of a directory").conflicts("cwd"))
@@ -65,7 +67,11 @@ export function createProgram(): Command {
   client("approve", "list a session's waiting approvals, or answer one")
     .argument("[session]", SESSION)
     .argument("[approval]", "the approval to answer")
-    .addOption(new Option("--answer <answer>", "how far it holds").choices(["once", "session", "always", "deny"]).default("once"))
+    .addOption(
+      new Option("--answer <answer>", "how far it holds")
+        .choices(["once", "session", "always", "deny"])
+        .default("once"),
+    )
     .action(lazily(() => import("./commands/approve.ts")));
 
   program

@@ -34,7 +34,10 @@ function paragraphs(event: EventBody): string[] {
     case "egress":
       return event.allowed ? [] : [`_Refused ${event.host}:${event.port}: ${event.reason}_`];
     case "run_finished":
-      return [`_The run ${event.status === "cancelled" ? "was cancelled" : event.status} (${event.reason})._`, event.error ?? ""];
+      return [
+        `_The run ${event.status === "cancelled" ? "was cancelled" : event.status} (${event.reason})._`,
+        event.error ?? "",
+      ];
     default:
       return [];
   }

@@ -1,12 +1,18 @@
 import { type Attributes, type Span, SpanStatusCode, trace } from "@opentelemetry/api";
 
 /** Runs `work` in a span. A failure is recorded by its type alone, as its message may quote private text. */
-export function traced<Result>(name: string, attributes: Attributes, work: (span: Span) => Promise<Result>): Promise<Result> {
+export function traced<Result>(
+  name: string,
+  attributes: Attributes,
+  work: (span: Span) => Promise<Result>,
+): Promise<Result> {
   return trace.getTracer("drydock").startActiveSpan(name, { attributes }, async (span) => {
     try {
       return await work(span);
     } catch (error) {
-      span.setStatus({ code: SpanStatusCode.ERROR }).setAttribute("error.type", error instanceof Error ? error.constructor.name : "_OTHER");
+      span
+        .setStatus({ code: SpanStatusCode.ERROR })
+        .setAttribute("error.type", error instanceof Error ? error.constructor.name : "_OTHER");
       throw error;
     } finally {
       span.end();

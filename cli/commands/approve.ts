@@ -8,12 +8,20 @@ import { describeApproval } from "../run/approval-prompt.ts";
 
 type Options = RemoteOption & { answer: ApprovalAnswer };
 
-export default async function approve(prefix: string | undefined, approval: string | undefined, options: Options): Promise<void> {
+export default async function approve(
+  prefix: string | undefined,
+  approval: string | undefined,
+  options: Options,
+): Promise<void> {
   const client = await connect(options);
   const { id: session, last_seq } = await findSession(client, prefix);
   if (approval) {
     const body = { answer: options.answer };
-    const { answer, author } = await client.call("POST /v1/sessions/{session}/approvals/{approval}", { session, approval, body });
+    const { answer, author } = await client.call("POST /v1/sessions/{session}/approvals/{approval}", {
+      session,
+      approval,
+      body,
+    });
     if (answer !== options.answer) throw new Error(`${author} had already answered: ${answer}.`);
     say(`Answered: ${answer}.`);
     return;

@@ -13,7 +13,9 @@ import diff from "./diff.ts";
 export default async function demo(): Promise<void> {
   const cwd = mkdtempSync(join(tmpdir(), "drydock-demo-"));
   cpSync(shippedFile("examples", "bill-splitter"), cwd, { recursive: true });
-  say(`SCRIPTED DEMO: no model is called. The replies are a fixed script; the sandbox, the tools and the tests are real.`);
+  say(
+    `SCRIPTED DEMO: no model is called. The replies are a fixed script; the sandbox, the tools and the tests are real.`,
+  );
   say(`The sample project is in ${cwd}\n`);
 
   const model = await startScriptedModel(demoTurn);

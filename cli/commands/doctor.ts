@@ -28,7 +28,10 @@ async function checkModel(): Promise<string> {
   const { model: name, providers } = await settings();
   if (!name) throw new Error("None is chosen. Set AGENT_MODEL, like openai/gpt-5, or `model:` in config.yaml.");
   const endpoint = providers[name.split("/")[0] ?? ""];
-  if (!endpoint) throw new Error(`${name} has no endpoint. Set OPENAI_API_KEY or OPENAI_BASE_URL, or add its provider to config.yaml.`);
+  if (!endpoint)
+    throw new Error(
+      `${name} has no endpoint. Set OPENAI_API_KEY or OPENAI_BASE_URL, or add its provider to config.yaml.`,
+    );
   const failed = new AbortController();
   const signal = AbortSignal.any([failed.signal, AbortSignal.timeout(MODEL_WAIT_MS)]);
   await connectModel({ name, endpoint })

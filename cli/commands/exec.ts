@@ -3,7 +3,8 @@ import { exitCodes, UsageError } from "../exit.ts";
 import { reportResult } from "../run/report.ts";
 import { runTask, type TaskOptions } from "../run/task.ts";
 
-const TOO_LONG = "The prompt is over 1 MiB. Put the material in a file of the project, and name the file in the prompt.";
+const TOO_LONG =
+  "The prompt is over 1 MiB. Put the material in a file of the project, and name the file in the prompt.";
 
 async function readPrompt(words: string[]): Promise<string> {
   const given = words.join(" ");
@@ -22,7 +23,8 @@ async function readPrompt(words: string[]): Promise<string> {
 export default async function exec(words: string[], options: TaskOptions): Promise<void> {
   const prompt = await readPrompt(words);
   if (!prompt.trim()) throw new UsageError('There is no prompt. Give one, as in: agent exec "fix the failing test"');
-  if (options.ref && !options.repo) throw new UsageError("--ref needs --repo. For a directory, check the ref out there first.");
+  if (options.ref && !options.repo)
+    throw new UsageError("--ref needs --repo. For a directory, check the ref out there first.");
 
   const result = await runTask(prompt, options);
   reportResult(result, options);

@@ -6,7 +6,10 @@ import { connect, type RemoteOption } from "../connect.ts";
 import { findSession } from "../find-session.ts";
 import { drained, print, printJson } from "../output/print.ts";
 
-export default async function logs(prefix: string | undefined, options: RemoteOption & { follow?: boolean; json?: boolean }): Promise<void> {
+export default async function logs(
+  prefix: string | undefined,
+  options: RemoteOption & { follow?: boolean; json?: boolean },
+): Promise<void> {
   const client = await connect(options);
   const { id: session, last_seq, status } = await findSession(client, prefix);
   const show = (event: StreamEvent) => {
@@ -18,7 +21,10 @@ export default async function logs(prefix: string | undefined, options: RemoteOp
 
   for await (const event of readLog(client, session, { through: last_seq })) if (!(await show(event))) return;
   if (!options.follow || !isActive(status)) return;
-  for await (const event of client.follow("GET /v1/sessions/{session}/stream", { session, query: { after: last_seq } })) {
+  for await (const event of client.follow("GET /v1/sessions/{session}/stream", {
+    session,
+    query: { after: last_seq },
+  })) {
     if (!(await show(event)) || event.type === "run_finished") return;
   }
 }

@@ -11,10 +11,19 @@ import { runRunner } from "../services/start-runner.ts";
 
 const COMPLAIN_EVERY_MS = 30_000;
 
-export default async function runner({ remote, slots, name = hostname() }: { remote: string; slots: number; name?: string }): Promise<void> {
+export default async function runner({
+  remote,
+  slots,
+  name = hostname(),
+}: {
+  remote: string;
+  slots: number;
+  name?: string;
+}): Promise<void> {
   const transport = remoteTransport(remote);
   const token = process.env.AGENT_RUNNER_TOKEN?.trim();
-  if (!token) throw new UsageError("A runner needs a token. Set AGENT_RUNNER_TOKEN to the one that `agent serve` uses.");
+  if (!token)
+    throw new UsageError("A runner needs a token. Set AGENT_RUNNER_TOKEN to the one that `agent serve` uses.");
   const home = agentHome();
   const { providers } = OperatorSettings.parse(operatorSettings(await loadConfig(home)));
 

@@ -14,7 +14,8 @@ import { runService } from "../services/lifetime.ts";
 function firstToken(variable: string, file: string): { token: string; place: string } {
   const given = process.env[variable]?.trim();
   if (given) return { token: given, place: variable };
-  if (!existsSync(file)) writeFileSync(file, `${randomBytes(32).toString("base64url")}\n`, { mode: 0o600, flush: true });
+  if (!existsSync(file))
+    writeFileSync(file, `${randomBytes(32).toString("base64url")}\n`, { mode: 0o600, flush: true });
   return { token: readFileSync(file, "utf8").trim(), place: file };
 }
 
@@ -38,7 +39,9 @@ export default async function serve({ port, host }: { port: number; host: string
       local: false,
       log,
     });
-    print(`Listening on ${describeAddress(server.address)}\nThe admin token is in ${admin.place}\nThe runner token is in ${runner.place}`);
+    print(
+      `Listening on ${describeAddress(server.address)}\nThe admin token is in ${admin.place}\nThe runner token is in ${runner.place}`,
+    );
     await signalled;
     await server.close();
   });

@@ -10,7 +10,13 @@ export default async function sessions(options: RemoteOption & { limit: number; 
   else {
     printTable([
       ["SESSION", "STATUS", "UPDATED", "TOKENS", "TASK"],
-      ...sessions.map(({ id, status, updated_at, usage, title }) => [id, status, localTime(updated_at), String(usage.input_tokens + usage.output_tokens), title]),
+      ...sessions.map(({ id, status, updated_at, usage, title }) => [
+        id,
+        status,
+        localTime(updated_at),
+        String(usage.input_tokens + usage.output_tokens),
+        title,
+      ]),
     ]);
   }
 }

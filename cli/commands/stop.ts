@@ -14,7 +14,10 @@ export default async function stop(): Promise<void> {
   let response = await ask(paths, "retire");
   if (response === "busy") {
     // Left running, they would be taken up again by the next command.
-    const client = new Client({ transport: nodeTransport({ socketPath: paths.api }), token: () => readState(paths)?.token });
+    const client = new Client({
+      transport: nodeTransport({ socketPath: paths.api }),
+      token: () => readState(paths)?.token,
+    });
     const { sessions } = await client.call("GET /v1/sessions", { query: { limit: 500 } });
     const cancelled = Promise.allSettled(sessions.map((session) => cancelAndWait(client, session)));
     await Promise.race([cancelled, new Promise((resolve) => setTimeout(resolve, CANCEL_WAIT_MS).unref())]);

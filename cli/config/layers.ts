@@ -10,7 +10,10 @@ function merge(under: Record<string, unknown>, over: Record<string, unknown>): R
   const merged = Object.entries(over).map(([key, value]) => {
     const below = under[key];
     if (isMapping(below) && isMapping(value)) return [key, merge(below, value)];
-    return [key, ADDITIVE.has(key) && Array.isArray(below) && Array.isArray(value) ? [...below, ...value] : (value ?? below)];
+    return [
+      key,
+      ADDITIVE.has(key) && Array.isArray(below) && Array.isArray(value) ? [...below, ...value] : (value ?? below),
+    ];
   });
   return { ...under, ...Object.fromEntries(merged) };
 }
@@ -38,5 +41,7 @@ export const harmlessPart = (config: Config): Config => ({
 export function settingsBeyond(config: unknown, part: unknown, prefix = ""): string[] {
   if (part === undefined) return config === undefined ? [] : [prefix];
   if (!isMapping(config) || !isMapping(part)) return [];
-  return Object.entries(config).flatMap(([key, value]) => settingsBeyond(value, part[key], prefix ? `${prefix}.${key}` : key));
+  return Object.entries(config).flatMap(([key, value]) =>
+    settingsBeyond(value, part[key], prefix ? `${prefix}.${key}` : key),
+  );
 }

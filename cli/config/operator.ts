@@ -22,5 +22,11 @@ export function operatorSettings({ model, image, policy, sandbox, providers = {}
     name,
     { ...endpoint, api_key: (api_key_env && process.env[api_key_env]?.trim()) || undefined },
   ]);
-  return { model, image, policy, sandbox, providers: { ...openaiFromEnvironment(), ...Object.fromEntries(configured) } };
+  return {
+    model,
+    image,
+    policy,
+    sandbox,
+    providers: { ...openaiFromEnvironment(), ...Object.fromEntries(configured) },
+  };
 }

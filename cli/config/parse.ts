@@ -16,5 +16,7 @@ export function parseConfig(text: string, path: string): Config {
   }
   const checked = Config.safeParse(written);
   if (checked.success) return written;
-  throw new UsageError(`${path} has settings that cannot be used. Correct them and try again.\n${z.prettifyError(checked.error)}`);
+  throw new UsageError(
+    `${path} has settings that cannot be used. Correct them and try again.\n${z.prettifyError(checked.error)}`,
+  );
 }

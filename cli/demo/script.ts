@@ -1,6 +1,9 @@
 import { type ChatRequest, type Turn, turnNumber } from "./scripted-model.ts";
 
-const runTests = { name: "bash", arguments: { command: "node --test --test-reporter=tap | grep -E '^(not ok|ok|# (pass|fail))'; exit $PIPESTATUS" } };
+const runTests = {
+  name: "bash",
+  arguments: { command: "node --test --test-reporter=tap | grep -E '^(not ok|ok|# (pass|fail))'; exit $PIPESTATUS" },
+};
 
 const steps: Turn[] = [
   { text: "First I will see the failure for myself.", calls: [runTests] },
@@ -15,7 +18,11 @@ const steps: Turn[] = [
     calls: [
       {
         name: "edit",
-        arguments: { path: "split.js", old_string: "() => share", new_string: "(_, index) => share + (index < cents % people ? 1 : 0)" },
+        arguments: {
+          path: "split.js",
+          old_string: "() => share",
+          new_string: "(_, index) => share + (index < cents % people ? 1 : 0)",
+        },
       },
     ],
   },
@@ -25,5 +32,9 @@ const steps: Turn[] = [
 /** The calls are fixed. The last word is not: it reports what the tests really printed. */
 export function demoTurn(request: ChatRequest): Turn {
   const printed = String(request.messages.at(-1)?.content);
-  return steps[turnNumber(request)] ?? { text: `split() now hands out the leftover cents. The tests print:\n${printed.trim()}` };
+  return (
+    steps[turnNumber(request)] ?? {
+      text: `split() now hands out the leftover cents. The tests print:\n${printed.trim()}`,
+    }
+  );
 }

@@ -19,7 +19,8 @@ function start(home: string, paths: LocalPaths): Promise<void> {
   });
   closeSync(log);
   return new Promise((resolve, reject) => {
-    const fail = (cause: string) => reject(new Error(`The background process could not start: ${cause} Its log is ${paths.log}.`));
+    const fail = (cause: string) =>
+      reject(new Error(`The background process could not start: ${cause} Its log is ${paths.log}.`));
     child.on("error", reject);
     child.on("close", (code) => fail(`it exited with ${code}.`));
     child.on("message", ({ error }: { error?: string }) => {

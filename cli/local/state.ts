@@ -17,7 +17,9 @@ export function fingerprint(): string {
   const program = builtFile("agent.js");
   const { mtimeMs, ctimeMs } = statSync(program);
   const environment = Object.entries(process.env).filter(([name]) => READ_AT_START.test(name));
-  return createHash("sha256").update(JSON.stringify([program, mtimeMs, ctimeMs, environment.sort()])).digest("hex");
+  return createHash("sha256")
+    .update(JSON.stringify([program, mtimeMs, ctimeMs, environment.sort()]))
+    .digest("hex");
 }
 
 export const readState = ({ state }: LocalPaths): LocalState | undefined =>

@@ -29,7 +29,13 @@ export function printTable(rows: string[][]): void {
   const cells = rows.map((row) => row.map((cell) => inert(cell).replace(/\s+/g, " ")));
   const width = (column: number) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
   const widths = (cells[0] ?? []).map((_cell, column) => width(column));
-  for (const row of cells) print(row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ").trimEnd());
+  for (const row of cells)
+    print(
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    );
 }
 
 /** Waits for a slow reader of stdout. False once the reader has gone. */

@@ -4,7 +4,10 @@ import { inert, say } from "./print.ts";
 const FAILURE_LINES = 4;
 
 function oneLine(text: string, width: number): string {
-  const flat = text.slice(0, width * 4).trim().replace(/\s+/g, " ");
+  const flat = text
+    .slice(0, width * 4)
+    .trim()
+    .replace(/\s+/g, " ");
   return flat.length > width ? `${flat.slice(0, width - 1).toWellFormed()}…` : flat;
 }
 
@@ -22,11 +25,17 @@ const indented = (lines: string[]) => lines.map((line) => `    ${oneLine(line, 3
 function linesOf(event: StreamEvent): string[] {
   switch (event.type) {
     case "assistant_message":
-      return event.tool_calls.length ? [event.text.trim(), ...event.tool_calls.map((call) => `→ ${describeCall(call)}`)] : [];
+      return event.tool_calls.length
+        ? [event.text.trim(), ...event.tool_calls.map((call) => `→ ${describeCall(call)}`)]
+        : [];
     case "tool_result":
-      return event.outcome === "ok" ? [] : indented(event.output.trimEnd().split("\n").filter(Boolean).slice(-FAILURE_LINES));
+      return event.outcome === "ok"
+        ? []
+        : indented(event.output.trimEnd().split("\n").filter(Boolean).slice(-FAILURE_LINES));
     case "todos":
-      return indented(event.todos.map(({ status, text }) => `[${{ pending: " ", in_progress: ">", done: "x" }[status]}] ${text}`));
+      return indented(
+        event.todos.map(({ status, text }) => `[${{ pending: " ", in_progress: ">", done: "x" }[status]}] ${text}`),
+      );
     case "egress":
       return event.allowed ? [] : indented([`Blocked ${event.host}:${event.port}: ${event.reason}`]);
     case "model_retry":
@@ -63,7 +72,12 @@ export class ProgressView {
   private showLive(text: string): void {
     if (!process.stderr.isTTY || process.env.TERM === "dumb") return;
     this.live = (this.live + text).slice(-1000);
-    const tail = inert(this.live.trimEnd().split(/[\r\n]/).at(-1) ?? "").slice(-(process.stderr.columns - 6));
+    const tail = inert(
+      this.live
+        .trimEnd()
+        .split(/[\r\n]/)
+        .at(-1) ?? "",
+    ).slice(-(process.stderr.columns - 6));
     // Wrapping is off for the write, so wide characters cannot spill onto a second line.
     process.stderr.write(`\r\x1b[K\x1b[?7l  … ${tail.toWellFormed()}\x1b[?7h`);
   }

@@ -8,7 +8,8 @@ import { say } from "../output/print.ts";
 const ANSWERS: Record<string, ApprovalAnswer> = { y: "once", s: "session", a: "always", n: "deny" };
 
 export function describeApproval({ subject, reason }: EventOf<"approval_requested">): string {
-  const what = subject.kind === "host" ? `connect to ${subject.host}:${subject.port}` : `${subject.tool}: ${subject.scope}`;
+  const what =
+    subject.kind === "host" ? `connect to ${subject.host}:${subject.port}` : `${subject.tool}: ${subject.scope}`;
   return `${what.replaceAll("\n", "\n    ")}\n    (${reason})`;
 }
 
@@ -50,7 +51,9 @@ export class ApprovalPrompt {
     let answer: ApprovalAnswer | undefined;
     try {
       while (!answer) {
-        const typed = await terminal.question("    [y]es, for this [s]ession, [a]lways, [n]o? ", { signal: withdraw.signal });
+        const typed = await terminal.question("    [y]es, for this [s]ession, [a]lways, [n]o? ", {
+          signal: withdraw.signal,
+        });
         answer = ANSWERS[typed.trim().charAt(0).toLowerCase()];
       }
     } finally {

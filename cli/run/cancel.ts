@@ -6,7 +6,10 @@ import { isActive } from "../../protocol/summary.ts";
 export async function cancelAndWait(client: Client, { id: session, status, last_seq }: Session): Promise<boolean> {
   if (!isActive(status)) return false;
   await client.call("POST /v1/sessions/{session}/cancel", { session, body: {} });
-  for await (const event of client.follow("GET /v1/sessions/{session}/stream", { session, query: { after: last_seq } })) {
+  for await (const event of client.follow("GET /v1/sessions/{session}/stream", {
+    session,
+    query: { after: last_seq },
+  })) {
     if (event.type === "run_finished") break;
   }
   return true;

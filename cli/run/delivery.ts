@@ -51,8 +51,15 @@ export class Delivery {
 
   async finish(): Promise<Delivered> {
     await this.queue;
-    const of = (wanted: keyof Applied) => [...this.outcomes.values()].flatMap(({ kind, reported }) => (kind === wanted ? reported : []));
-    return { merged: of("merged"), conflicts: of("conflicts"), held: of("held"), refused: of("refused"), branch: this.branch };
+    const of = (wanted: keyof Applied) =>
+      [...this.outcomes.values()].flatMap(({ kind, reported }) => (kind === wanted ? reported : []));
+    return {
+      merged: of("merged"),
+      conflicts: of("conflicts"),
+      held: of("held"),
+      refused: of("refused"),
+      branch: this.branch,
+    };
   }
 
   private async deliver(event: StreamEvent): Promise<void> {
@@ -62,7 +69,8 @@ export class Delivery {
     } else if (event.type === "run_finished") {
       const commits = event.artifacts.find(({ kind }) => kind === "commits");
       if (!commits) return;
-      this.branch = (await this.writer.importCommits(download(client, session, commits), `agent/${session}`)) ?? undefined;
+      this.branch =
+        (await this.writer.importCommits(download(client, session, commits), `agent/${session}`)) ?? undefined;
     } else return;
     // Overwritten in place at one width, so that a kill cannot leave it empty.
     writeFileSync(this.cursor, String(event.seq).padStart(16), { flag: existsSync(this.cursor) ? "r+" : "w" });

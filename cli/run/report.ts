@@ -12,10 +12,14 @@ function sayList(heading: string, lines: string[]): void {
   say([heading, ...lines.slice(0, LISTED), ...rest].join("\n    "));
 }
 
-const explain = ({ path, reason, aside }: Reported) => `${path}: ${reason}${aside ? ` (the agent's version: ${aside})` : ""}`;
+const explain = ({ path, reason, aside }: Reported) =>
+  `${path}: ${reason}${aside ? ` (the agent's version: ${aside})` : ""}`;
 
 export function reportDelivery({ merged, conflicts, held, refused, branch }: Delivered): void {
-  sayList("Merged with your own edits:", merged.map(({ path }) => path));
+  sayList(
+    "Merged with your own edits:",
+    merged.map(({ path }) => path),
+  );
   sayList("In conflict with your own edits:", conflicts.map(explain));
   sayList("Held back until you run `agent accept`:", held.map(explain));
   sayList("Not written:", refused.map(explain));
@@ -31,7 +35,9 @@ export function reportResult({ unapproved, ...result }: TaskResult, { json, remo
   if (!json) sayList(`Changed ${counted(changed_files.length, "file")}:`, changed_files);
   if (delivered) reportDelivery(delivered);
   if (unapproved) {
-    say(`Refused ${counted(unapproved, "call")} that needed approval. Run with --auto to allow such calls, or --ask to be asked.`);
+    say(
+      `Refused ${counted(unapproved, "call")} that needed approval. Run with --auto to allow such calls, or --ask to be asked.`,
+    );
   }
   if (status !== "finished") say(`agent: ${error ?? "The run was cancelled."}`);
   if (json) return;

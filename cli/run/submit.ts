@@ -63,7 +63,9 @@ async function followUp(text: string, prefix: string, parts: SubmitParts): Promi
   const { id, workspace, status, last_seq } = await findSession(client, prefix);
   const refreshes = workspace.kind === "tree" && !options.remote && !isActive(status);
   if (workspace.kind === "tree" && !options.remote && workspace.key !== parts.tree?.source.key) {
-    throw new UsageError(`Session ${id} works on another directory (${workspace.name}). Run this there, or name it with --cwd.`);
+    throw new UsageError(
+      `Session ${id} works on another directory (${workspace.name}). Run this there, or name it with --cwd.`,
+    );
   }
   const tree = refreshes ? parts.tree : undefined;
   if (tree) {

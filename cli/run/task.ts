@@ -49,8 +49,11 @@ export function runTask(prompt: string, options: TaskOptions): Promise<TaskResul
   return inTrace("agent exec", async (traceHeaders) => {
     const home = agentHome();
     const usesTree = !options.repo && !(options.remote && options.session);
-    const [connected, tree] = await Promise.all([connect(options), usesTree ? locateTree(options.cwd ?? ".") : undefined]);
-    const config = options.config ?? await loadConfig(home, tree?.root);
+    const [connected, tree] = await Promise.all([
+      connect(options),
+      usesTree ? locateTree(options.cwd ?? ".") : undefined,
+    ]);
+    const config = options.config ?? (await loadConfig(home, tree?.root));
     const interrupts = catchInterrupts();
     try {
       const client = connected.with({ headers: () => traceHeaders });
@@ -93,9 +96,12 @@ async function accompany({ sessionId: session, seq, tree }: Submission, company:
   };
   // The tree is sent while the model thinks; so is the code that sends it loaded.
   if (tree) {
-    import("../tree/send.ts").then(({ sendTree }) => sendTree({ client, sessionId: session, tree, home, include })).catch(fail);
+    import("../tree/send.ts")
+      .then(({ sendTree }) => sendTree({ client, sessionId: session, tree, home, include }))
+      .catch(fail);
   }
-  const delivery = tree && !options.remote ? new (await import("./delivery.ts")).Delivery({ client, home, session, tree }) : undefined;
+  const delivery =
+    tree && !options.remote ? new (await import("./delivery.ts")).Delivery({ client, home, session, tree }) : undefined;
 
   const view = new ProgressView();
   const approvals = new ApprovalPrompt(client, session, options.remote);
@@ -116,7 +122,9 @@ async function accompany({ sessionId: session, seq, tree }: Submission, company:
 
       const { status, reason, error, final_text, changed_files, artifacts } = event;
       const delivered = await delivery?.finish();
-      const ending = failure ? ({ status: "failed", reason: "workspace_error", error: failure } as const) : { status, reason, error };
+      const ending = failure
+        ? ({ status: "failed", reason: "workspace_error", error: failure } as const)
+        : { status, reason, error };
       return { session_id: session, ...ending, final_text, changed_files, usage, artifacts, unapproved, delivered };
     }
     throw new Error("The event stream ended early.");

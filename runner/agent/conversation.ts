@@ -30,7 +30,8 @@ export class Conversation {
     let serial = this.callIds.size;
     return calls.map((call) => {
       let id = call.id;
-      while (!id || id.length > 200 || this.callIds.has(id) || taken.has(id)) id = `c${String(++serial).padStart(8, "0")}`;
+      while (!id || id.length > 200 || this.callIds.has(id) || taken.has(id))
+        id = `c${String(++serial).padStart(8, "0")}`;
       taken.add(id);
       return { ...call, id };
     });

@@ -16,6 +16,9 @@ export function checkLimits({ steps, usage }: RunState, limits: RunLimits): void
 /** Calls `end` when the run's time is up, whatever it is doing. Gives the function that calls this off. */
 export function limitTime(elapsedMs: number, limits: RunLimits, end: (ended: RunEnded) => void): () => void {
   const message = `The run reached its limit of ${limits.seconds} seconds. ${nextStep("seconds")}`;
-  const timer = setTimeout(() => end(new RunEnded("time_limit", message)), Math.max(0, limits.seconds * 1000 - elapsedMs));
+  const timer = setTimeout(
+    () => end(new RunEnded("time_limit", message)),
+    Math.max(0, limits.seconds * 1000 - elapsedMs),
+  );
   return () => clearTimeout(timer);
 }

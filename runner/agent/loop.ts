@@ -18,7 +18,15 @@ export interface AgentParts {
 const CUT_OFF = "Your reply was cut off at the output limit. Go on from there, in smaller pieces.";
 
 /** Alternates between the model and the tools until the model answers. All its state is in the log. */
-export async function runAgent({ model, conversation, log, tools, system, guards, signal }: AgentParts): Promise<string> {
+export async function runAgent({
+  model,
+  conversation,
+  log,
+  tools,
+  system,
+  guards,
+  signal,
+}: AgentParts): Promise<string> {
   for (;;) {
     if (conversation.openCalls.length) {
       await log.durable();

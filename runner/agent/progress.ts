@@ -20,7 +20,9 @@ export class Progress {
     } else if (event.type === "assistant_message") {
       this.silences = event.text.trim() || event.tool_calls.length ? 0 : this.silences + 1;
       this.openCalls = event.tool_calls.length;
-      this.step = createHash("sha1").update(JSON.stringify(event.tool_calls.map((call) => [call.name, call.arguments])));
+      this.step = createHash("sha1").update(
+        JSON.stringify(event.tool_calls.map((call) => [call.name, call.arguments])),
+      );
     } else if (event.type === "tool_result" && this.openCalls > 0) {
       this.step.update(event.output);
       if (--this.openCalls > 0) return;
@@ -32,7 +34,10 @@ export class Progress {
 
   check(emit: (event: RunnerEvent) => void): void {
     if (this.silences > 1) {
-      throw new RunEnded("no_answer", "The model twice replied with neither text nor a tool call. Try again, or use another model.");
+      throw new RunEnded(
+        "no_answer",
+        "The model twice replied with neither text nor a tool call. Try again, or use another model.",
+      );
     }
     if (this.repeats >= STOP_AT_REPEATS) {
       throw new RunEnded(
@@ -40,7 +45,8 @@ export class Progress {
         `The model made the same call with the same result ${this.repeats} times. Send a follow-up prompt with a hint, or use another model.`,
       );
     }
-    if (this.silences) emit({ type: "notice", text: "Your last reply was empty. Go on with the task, or give your final answer." });
+    if (this.silences)
+      emit({ type: "notice", text: "Your last reply was empty. Go on with the task, or give your final answer." });
     else if (this.repeats === WARN_AT_REPEATS) {
       emit({
         type: "notice",

@@ -1,5 +1,5 @@
-import type { EndReason } from "../../protocol/events.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import type { EndReason } from "../../protocol/events.ts";
 
 /** Ends a run before the model has answered. The message gives the cause and the next step. */
 export class RunEnded extends Error {

@@ -4,7 +4,11 @@ import type { ApprovalAnswer, ApprovalSubject } from "../../protocol/events.ts";
 import type { Journal } from "./journal.ts";
 
 /** Asks the people attached to a session. It answers "nobody" at once when the run has no one to ask. */
-export type Approver = (subject: ApprovalSubject, reason: string, signal: AbortSignal) => Promise<ApprovalAnswer | "nobody">;
+export type Approver = (
+  subject: ApprovalSubject,
+  reason: string,
+  signal: AbortSignal,
+) => Promise<ApprovalAnswer | "nobody">;
 
 /** Questions and answers are events, so both outlive any one process. */
 export function createApprover(journal: Journal, always: readonly string[]): Approver {

@@ -67,7 +67,10 @@ export async function openEnvironment(parts: EnvironmentParts): Promise<Environm
     span.setAttribute("container.image.id", digest);
     const { env, files } = egress;
     const request = { digest, limits: job.sandbox, volumeKey: job.volume_key, env, files, signal };
-    const sandbox = await runner.sandboxes.open({ ...request, onProxyConnection: (connection) => egress.accept(connection) });
+    const sandbox = await runner.sandboxes.open({
+      ...request,
+      onProxyConnection: (connection) => egress.accept(connection),
+    });
     onClose(() => sandbox.release());
     return { sandbox, egress };
   }).catch(endsRunAs("sandbox_error"));
@@ -83,6 +86,7 @@ export async function openEnvironment(parts: EnvironmentParts): Promise<Environm
       sessionId: job.session_id,
       epoch: job.epoch,
       state: journal.state.workspace,
+      openedWith: Object.keys(egress.files),
       emit,
       saveArtifact,
       signal: AbortSignal.any([opening.signal, lease.signal]),

@@ -77,7 +77,8 @@ export class JobRun {
         (final_text): Ending => ({ status: "finished", reason: "answered", final_text }),
         (error) => {
           // An abort surfaces as whatever error the interrupted library makes of it.
-          if (this.signal.aborted) return this.signal.reason instanceof HandedOver ? null : endingOf(this.signal.reason);
+          if (this.signal.aborted)
+            return this.signal.reason instanceof HandedOver ? null : endingOf(this.signal.reason);
           return this.handover.signal.aborted ? null : endingOf(error);
         },
       );
@@ -110,14 +111,32 @@ export class JobRun {
     const model = this.connect();
     await this.fetchSource(waiting).catch(endsRunAs("workspace_error"));
 
-    const cwd = posix.join(sandboxPaths.workspace, source.kind === "tree" ? posix.join("/", source.subdirectory) : "").replace(/\/$/, "");
+    const cwd = posix
+      .join(sandboxPaths.workspace, source.kind === "tree" ? posix.join("/", source.subdirectory) : "")
+      .replace(/\/$/, "");
     const approve = createApprover(journal, job.granted);
     const onClose = (close: () => Promise<void>) => this.closers.push(close);
-    const environment = openEnvironment({ job, runner, lease, journal, secrets: {}, approve, saveArtifact, signal, onClose });
+    const environment = openEnvironment({
+      job,
+      runner,
+      lease,
+      journal,
+      secrets: {},
+      approve,
+      saveArtifact,
+      signal,
+      onClose,
+    });
     this.environment = environment;
     environment.catch(end);
 
-    const gate = createGate({ policy: job.policy.permissions, mode: () => this.settings.mode, approve, cwd, signal: waiting });
+    const gate = createGate({
+      policy: job.policy.permissions,
+      mode: () => this.settings.mode,
+      approve,
+      cwd,
+      signal: waiting,
+    });
     const executor = createExecutor({ environment, gate, journal, saveArtifact, cwd, signal });
     const answer = await runAgent({
       model,
@@ -170,11 +189,21 @@ export class JobRun {
     const environment = await this.environment?.catch(() => undefined);
     const files = await environment?.workspace.finish().catch((error) => {
       const problem = `The changes could not be stored: ${messageOf(error)}`;
-      ending = { ...ending, status: "failed", reason: "workspace_error", error: [ending.error, problem].filter(Boolean).join("\n") };
+      ending = {
+        ...ending,
+        status: "failed",
+        reason: "workspace_error",
+        error: [ending.error, problem].filter(Boolean).join("\n"),
+      };
     });
     await environment?.egress.close();
 
-    const event = { type: "run_finished", ...ending, changed_files: files?.changedFiles ?? [], artifacts: files?.artifacts ?? [] } as const;
+    const event = {
+      type: "run_finished",
+      ...ending,
+      changed_files: files?.changedFiles ?? [],
+      artifacts: files?.artifacts ?? [],
+    } as const;
     const text = [...journal.state.transcript, transcribe(event)].join("");
     const transcript = await this.saveArtifact(`transcript-${job.epoch}.md`, "transcript", Buffer.from(text));
     journal.emit({ ...event, artifacts: [...event.artifacts, transcript] });

@@ -3,11 +3,11 @@ import type { RunnerEvent } from "../../protocol/events.ts";
 import { readLog } from "../../protocol/history.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import { serialize } from "../../protocol/storage.ts";
+import type { Redactor } from "../redaction/redactor.ts";
 import { EventRedactor } from "./event-redactor.ts";
 import type { Lease } from "./lease.ts";
 import { Outbox } from "./outbox.ts";
 import { SessionState } from "./session-state.ts";
-import type { Redactor } from "../redaction/redactor.ts";
 
 /** A job's view of its session's log: what it has read, what others add, and what it writes. */
 export class Journal {
@@ -24,7 +24,8 @@ export class Journal {
     const { client, signal } = lease;
     this.redactor = new EventRedactor(redactor);
     this.outbox = new Outbox(
-      (batch, events) => client.call("POST /v1/jobs/{session}/events", { session: job.session_id, body: { batch, events }, signal }),
+      (batch, events) =>
+        client.call("POST /v1/jobs/{session}/events", { session: job.session_id, body: { batch, events }, signal }),
       (error) => lease.end(error),
     );
   }

@@ -31,7 +31,10 @@ export class Lease {
     const { signal } = this;
     for (;;) {
       await sleep(lease_ms / 3, undefined, { signal });
-      ({ token: this.token, lease_ms } = await this.client.call("POST /v1/jobs/{session}/heartbeat", { session, signal }));
+      ({ token: this.token, lease_ms } = await this.client.call("POST /v1/jobs/{session}/heartbeat", {
+        session,
+        signal,
+      }));
     }
   }
 }

@@ -28,7 +28,8 @@ export class Outbox {
   add(event: RunnerEvent, bytes: number): void {
     if (!isStored[event.type] && this.waiting.length >= BACKLOG) return;
     // A whole message makes the deltas still waiting pointless.
-    if (event.type === "assistant_message") this.waiting = this.waiting.filter(({ event }) => !event.type.endsWith("_delta"));
+    if (event.type === "assistant_message")
+      this.waiting = this.waiting.filter(({ event }) => !event.type.endsWith("_delta"));
 
     const last = this.waiting.at(-1);
     if ((event.type === "text_delta" || event.type === "reasoning_delta") && last?.event.type === event.type) {

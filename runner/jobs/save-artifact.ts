@@ -16,7 +16,8 @@ const isRedacted: Record<ArtifactKind, boolean> = {
 
 function redacted(bytes: Bytes, redactor: Redactor): Bytes {
   // A failure of the source reaches the upload as an error of the last stream.
-  return () => (typeof bytes === "function" ? pipeline(bytes(), redactor.bytes(), () => {}) : redactor.bytes().end(bytes));
+  return () =>
+    typeof bytes === "function" ? pipeline(bytes(), redactor.bytes(), () => {}) : redactor.bytes().end(bytes);
 }
 
 export function artifactSaver(session: string, { client, signal }: Lease, redactor: Redactor): SaveArtifact {

@@ -6,7 +6,11 @@ import { deniedPaths, judgeCall } from "./judge.ts";
 
 export interface Gate {
   /** Why the call may not run, for the model; undefined when it may. Waits for an approval where one is needed. */
-  refusal(call: ToolCall, tool: Tool, args: unknown): Promise<{ outcome: "refused" | "unapproved"; output: string } | undefined>;
+  refusal(
+    call: ToolCall,
+    tool: Tool,
+    args: unknown,
+  ): Promise<{ outcome: "refused" | "unapproved"; output: string } | undefined>;
   deniedPaths(tool: Tool): string[];
 }
 
@@ -29,8 +33,14 @@ export function createGate({ policy, mode, approve, cwd, signal }: GateParts): G
       if (verdict === "deny") return { outcome: "refused", output: `Refused by policy: ${reason}` };
 
       const answer = await approve({ kind: "tool", call_id: call.id, tool: tool.name, scope }, reason, signal);
-      if (answer === "nobody") return { outcome: "unapproved", output: `Refused: this needs approval, and nobody can be asked in this run (${reason}).` };
-      return answer === "deny" ? { outcome: "refused", output: "Refused: the user did not approve this call." } : undefined;
+      if (answer === "nobody")
+        return {
+          outcome: "unapproved",
+          output: `Refused: this needs approval, and nobody can be asked in this run (${reason}).`,
+        };
+      return answer === "deny"
+        ? { outcome: "refused", output: "Refused: the user did not approve this call." }
+        : undefined;
     },
   };
 }

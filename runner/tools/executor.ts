@@ -59,11 +59,20 @@ export function createExecutor({ environment, gate, journal, saveArtifact, cwd, 
       return { failed: true, output: messageOf(error), images: undefined, artifact: undefined };
     });
     const text = [output, ...egress.takeRefusals()].filter(Boolean).join("\n");
-    return { outcome: signal.aborted ? "interrupted" : failed ? "error" : "ok", output: text || "(no output)", images, artifact };
+    return {
+      outcome: signal.aborted ? "interrupted" : failed ? "error" : "ok",
+      output: text || "(no output)",
+      images,
+      artifact,
+    };
   }
 
   function timed(call: ToolCall): Promise<EventOf<"tool_result">> {
-    const attributes = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call.name, "gen_ai.tool.call.id": call.id };
+    const attributes = {
+      "gen_ai.operation.name": "execute_tool",
+      "gen_ai.tool.name": call.name,
+      "gen_ai.tool.call.id": call.id,
+    };
     return traced(`execute_tool ${call.name}`, attributes, async (span) => {
       const started = performance.now();
       const result = await execute(call);

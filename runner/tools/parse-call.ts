@@ -8,7 +8,9 @@ import type { Tool } from "./tool.ts";
 export function parseCall(call: ToolCall): { tool: Tool; args: unknown } | { problem: string } {
   const tool = toolsByName.get(call.name);
   if (!tool) {
-    return { problem: `There is no tool named ${JSON.stringify(call.name)}. Use one of: ${[...toolsByName.keys()].join(", ")}.` };
+    return {
+      problem: `There is no tool named ${JSON.stringify(call.name)}. Use one of: ${[...toolsByName.keys()].join(", ")}.`,
+    };
   }
   let json: unknown;
   try {
@@ -19,8 +21,13 @@ export function parseCall(call: ToolCall): { tool: Tool; args: unknown } | { pro
     };
   }
   // Models often write null for an argument that they mean to leave out.
-  const given = json && typeof json === "object" ? Object.fromEntries(Object.entries(json).filter(([, value]) => value !== null)) : json;
+  const given =
+    json && typeof json === "object"
+      ? Object.fromEntries(Object.entries(json).filter(([, value]) => value !== null))
+      : json;
   const parsed = tool.parameters.safeParse(given);
   if (parsed.success) return { tool, args: parsed.data };
-  return { problem: `Nothing was run: the arguments do not fit ${tool.name}. Correct them and call it again.\n${z.prettifyError(parsed.error)}` };
+  return {
+    problem: `Nothing was run: the arguments do not fit ${tool.name}. Correct them and call it again.\n${z.prettifyError(parsed.error)}`,
+  };
 }

@@ -4,6 +4,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { builtFile } from "../../runner/installation.ts";
+import { removeResourcesOf } from "./sandbox.ts";
 
 export const scratch = (name: string) => realpathSync(mkdtempSync(join(tmpdir(), `drydock-${name}-`)));
 
@@ -16,7 +17,11 @@ export function writeFiles(root: string, files: Record<string, string | Buffer>)
 
 const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
 export const git = (cwd: string, ...args: string[]) =>
-  execFileSync("git", [...identity, ...args], { cwd, encoding: "utf8", env: { ...process.env, GIT_CONFIG_GLOBAL: "/dev/null" } });
+  execFileSync("git", [...identity, ...args], {
+    cwd,
+    encoding: "utf8",
+    env: { ...process.env, GIT_CONFIG_GLOBAL: "/dev/null" },
+  });
 
 export function commitAll(root: string) {
   git(root, "init", "-q", "-b", "main");
@@ -94,7 +99,11 @@ export class Machine {
   }
 
   start(args: string[], { env, ...options }: { cwd?: string; env?: NodeJS.ProcessEnv; input?: string } = {}) {
-    const command = new Command([...this.program, ...args], { cwd: this.root, ...options, env: { ...this.env, ...env } });
+    const command = new Command([...this.program, ...args], {
+      cwd: this.root,
+      ...options,
+      env: { ...this.env, ...env },
+    });
     this.commands.push(command);
     return command;
   }
@@ -107,7 +116,7 @@ export class Machine {
   async close() {
     await Promise.all(this.commands.map((command) => command.stop()));
     await this.run(["stop"]);
-    await removeEngineObjects(this.home);
+    await removeResourcesOf(this.home);
     rmSync(this.root, { recursive: true, force: true });
   }
 }

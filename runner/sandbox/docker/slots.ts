@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import Database from "libsql";
+import { tryLock } from "../../lock.ts";
 import type { Ledger } from "../backend.ts";
 
 /** One runner's place under a home folder. Its id labels all that the runner makes in the engine. */
@@ -10,21 +10,14 @@ export interface Slot extends Ledger {
   release(): void;
 }
 
-/** A slot is a database that its holder keeps locked, so the system frees it when the holder dies. */
 function tryToHold(path: string): Slot | undefined {
-  const database = new Database(path, { timeout: 0 });
-  try {
-    database.exec("PRAGMA synchronous = OFF; BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE");
-  } catch (error) {
-    database.close();
-    if ((error as { code?: string }).code === "SQLITE_BUSY") return undefined;
-    throw error;
-  }
+  const lock = tryLock(path);
+  if (!lock) return undefined;
+  const { database } = lock;
   database.exec(`
     CREATE TABLE IF NOT EXISTS slot (id TEXT NOT NULL);
     CREATE TABLE IF NOT EXISTS volumes (use INTEGER PRIMARY KEY, volume TEXT NOT NULL UNIQUE, key TEXT NOT NULL);
-    INSERT INTO slot SELECT '${randomUUID()}' WHERE NOT EXISTS (SELECT 1 FROM slot);
-    COMMIT`);
+    INSERT INTO slot SELECT '${randomUUID()}' WHERE NOT EXISTS (SELECT 1 FROM slot)`);
   const list = database.prepare("SELECT volume, key FROM volumes ORDER BY use DESC");
   const record = database.prepare("INSERT OR REPLACE INTO volumes (volume, key) VALUES (?, ?)");
   const forget = database.prepare("DELETE FROM volumes WHERE volume = ?");
@@ -34,11 +27,7 @@ function tryToHold(path: string): Slot | undefined {
     list: () => list.all() as ReturnType<Ledger["list"]>,
     record: (volume, key) => void record.run(volume, key),
     forget: (volume) => void forget.run(volume),
-    release() {
-      // Prepared statements keep the file open after `close`. The lock goes with the first read in the normal mode.
-      database.exec("PRAGMA locking_mode = NORMAL; SELECT 1 FROM slot");
-      database.close();
-    },
+    release: lock.close,
   };
 }
 

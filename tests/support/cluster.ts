@@ -1,0 +1,41 @@
+import { type Command, Machine } from "./agent.ts";
+
+const TOKENS = { AGENT_ADMIN_TOKEN: "cluster-admin-token-for-tests", AGENT_RUNNER_TOKEN: "cluster-runner-token-for-tests" };
+
+/** A control plane, runners and a user, as separate processes that share nothing but the server's address. */
+export class Cluster {
+  readonly server: Machine;
+  readonly runners: Machine;
+  readonly user = new Machine({ AGENT_TOKEN: TOKENS.AGENT_ADMIN_TOKEN });
+  url = "";
+
+  constructor(serverEnv: NodeJS.ProcessEnv = {}, runnerEnv: NodeJS.ProcessEnv = {}) {
+    this.server = new Machine({ ...TOKENS, ...serverEnv });
+    this.runners = new Machine({ AGENT_RUNNER_TOKEN: TOKENS.AGENT_RUNNER_TOKEN, ...runnerEnv });
+  }
+
+  /** Starts the control plane, on its earlier port if it has run before. */
+  async serve(env?: NodeJS.ProcessEnv): Promise<Command> {
+    const command = this.server.start(["serve", "--port", this.url ? new URL(this.url).port : "0"], { env });
+    this.url = (await command.printed(/Listening on (\S+)\n/))[1];
+    return command;
+  }
+
+  async addRunner(env?: NodeJS.ProcessEnv): Promise<Command> {
+    const command = this.runners.start(["runner", "--remote", this.url], { env });
+    await command.printed(/runner ready/);
+    return command;
+  }
+
+  start([name, ...args]: string[], options?: Parameters<Machine["start"]>[1]) {
+    return this.user.start([name, "--remote", this.url, ...args], options);
+  }
+
+  run(...args: Parameters<Cluster["start"]>) {
+    return this.start(...args).done();
+  }
+
+  async close() {
+    for (const machine of [this.user, this.runners, this.server]) await machine.close();
+  }
+}
