@@ -1,4 +1,4 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { version } from "../package.json" with { type: "json" };
 
 /** Loads a command's code only when it is the one being run. */
@@ -82,6 +82,13 @@ export function createProgram(): Command {
     .option("--discard", "drop them instead")
     .option("--cwd <dir>", "the project's directory", ".")
     .action(lazily(() => import("./commands/accept.ts")));
+
+  program
+    .command("trust")
+    .description("let a project's .agent/config.yaml widen policy, name model endpoints and include ignored files")
+    .addArgument(new Argument("[action]").choices(["grant", "status", "revoke"]).default("status"))
+    .option("--cwd <dir>", "the project's directory", ".")
+    .action(lazily(() => import("./commands/trust.ts")));
 
   program
     .command("serve")
