@@ -1,5 +1,5 @@
 import { Argument, Command, InvalidArgumentError, Option } from "commander";
-import { version } from "../package.json" with { type: "json" };
+import manifest from "../package.json" with { type: "json" };
 
 /** Loads a command's code only when it is the one being run. */
 const lazily =
@@ -17,7 +17,7 @@ const SESSION = "a session's id or the start of one (default: the newest)";
 export function createProgram(): Command {
   const program = new Command("agent")
     .description("Run a coding agent in a sandbox, on this machine or on your team's server.")
-    .version(version)
+    .version(manifest.version)
     .showHelpAfterError("Run it with --help to see how it is used.")
     .exitOverride();
   const client = (name: string, description: string, parent = program) =>

@@ -27,6 +27,9 @@ export default async function serve({ port, host }: { port: number; host: string
   const runner = firstToken("AGENT_RUNNER_TOKEN", join(home, "runner-token"));
   const { DATABASE_URL, AGENT_S3_BUCKET, AGENT_S3_PREFIX } = process.env;
 
+  // The SDK would print its notice about Node 20 into the JSON log.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+
   await runService("control-plane", async ({ log, signalled }) => {
     const server = await startControlPlane({
       home,

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { type RunnerParts, Worker } from "../../runner/jobs/worker.ts";
 import { prepareShellParser } from "../../runner/permissions/judge.ts";
@@ -8,6 +9,16 @@ type Options = Pick<RunnerParts, "client" | "name" | "slots" | "providers" | "lo
 /** How long a tool call may go on once the runner has been asked to stop. */
 const GRACE_MS = 20_000;
 
+/** Sandboxes leave through the proxy, and trust the authorities, that this process does. */
+function companyNetwork(): RunnerParts["network"] {
+  const { https_proxy, HTTPS_PROXY, no_proxy, NO_PROXY, NODE_EXTRA_CA_CERTS } = process.env;
+  return {
+    upstream: https_proxy || HTTPS_PROXY || undefined,
+    noProxy: no_proxy || NO_PROXY,
+    extraCa: NODE_EXTRA_CA_CERTS ? [readFileSync(NODE_EXTRA_CA_CERTS, "utf8")] : [],
+  };
+}
+
 /** Runs jobs until `stopped` resolves, then hands them over and removes its containers. */
 export async function runRunner({ home, client, ...options }: Options, stopped: Promise<void>): Promise<void> {
   const sandboxes = createDockerSandboxes({ home, log: options.log });
@@ -16,7 +27,7 @@ export async function runRunner({ home, client, ...options }: Options, stopped: 
     client: client.with({ patienceMs: Number.POSITIVE_INFINITY }),
     sandboxes,
     mirrors: join(home, "mirrors"),
-    network: {},
+    network: companyNetwork(),
   });
   try {
     await Promise.race([worker.work(), prepareShellParser().then(() => stopped)]);

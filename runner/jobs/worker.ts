@@ -5,6 +5,7 @@ import type { Client } from "../../protocol/client.ts";
 import { isKind, messageOf } from "../../protocol/errors.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import type { ModelEndpoint } from "../../protocol/settings.ts";
+import type { EgressOptions } from "../egress/egress.ts";
 import type { Sandboxes } from "../sandbox/sandbox.ts";
 import { traced } from "../traced.ts";
 import { JobRun } from "./job-run.ts";
@@ -21,7 +22,7 @@ export interface RunnerParts {
   providers: Record<string, ModelEndpoint>;
   /** The folder of git mirrors. */
   mirrors: string;
-  network: { upstream?: string };
+  network: Pick<EgressOptions, "upstream" | "noProxy" | "extraCa">;
   /** Whether this runner acts for the user who started it, and so may use their git settings and paths. */
   local: boolean;
   log: Logger;

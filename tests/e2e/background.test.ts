@@ -5,18 +5,25 @@ import { expect, test } from "vitest";
 import type { Machine } from "../support/agent.ts";
 import { answer, bash, held, ofType, ownMachine, script } from "../support/scenario.ts";
 
-const pidOf = (machine: Machine): number => JSON.parse(readFileSync(join(machine.home, "local/process.json"), "utf8")).pid;
+const pidOf = (machine: Machine): number =>
+  JSON.parse(readFileSync(join(machine.home, "local/process.json"), "utf8")).pid;
 
 test("commands that start together share one process, which needs a token and ignores the developer's database", async () => {
   const model = await script(bash("echo $RANDOM > n"), answer());
   const machine = ownMachine({ ...model.env, DATABASE_URL: "postgres://127.0.0.1:1/app", AGENT_S3_BUCKET: "app" });
-  const runs = await Promise.all([1, 2, 3].map(() => machine.run(["exec", "--auto", "Go."], { cwd: machine.project() })));
+  const runs = await Promise.all(
+    [1, 2, 3].map(() => machine.run(["exec", "--auto", "Go."], { cwd: machine.project() })),
+  );
 
   expect(runs.map(({ code }) => code)).toEqual([0, 0, 0]);
   expect(readFileSync(join(machine.home, "local/process.log"), "utf8").match(/runner ready/g)).toHaveLength(1);
   expect(statSync(join(machine.home, "local")).mode & 0o077).toBe(0);
   const socketPath = join(machine.home, "local/api.sock");
-  expect(await new Promise((resolve) => request({ socketPath, path: "/v1/sessions" }, ({ statusCode }) => resolve(statusCode)).end())).toBe(401);
+  expect(
+    await new Promise((resolve) =>
+      request({ socketPath, path: "/v1/sessions" }, ({ statusCode }) => resolve(statusCode)).end(),
+    ),
+  ).toBe(401);
 });
 
 test("each command's own model settings are used", async () => {
@@ -49,7 +56,12 @@ test("agent stop cancels a run", async () => {
 });
 
 test("a run goes on after the background process is killed, and the cut-off command is not run again", async () => {
-  const model = await script(bash("echo one >> log"), bash("echo two >> log; echo started; sleep 600"), bash("cat log"), answer());
+  const model = await script(
+    bash("echo one >> log"),
+    bash("echo two >> log; echo started; sleep 600"),
+    bash("cat log"),
+    answer(),
+  );
   const machine = ownMachine(model.env);
   const cwd = machine.project();
   const command = machine.start(["exec", "--auto", "--json", "Go."], { cwd });

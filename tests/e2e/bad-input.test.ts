@@ -16,7 +16,11 @@ import { freePort } from "../support/server-process.ts";
 
 async function expectFailure(machine: Machine, args: string[], options: object, code: number, message: RegExp) {
   const run = await machine.run(["exec", "--auto", ...args], { cwd: machine.project(), ...options });
-  expect({ code: run.code, stdout: run.stdout, stderr: run.stderr }).toEqual({ code, stdout: "", stderr: expect.stringMatching(message) });
+  expect({ code: run.code, stdout: run.stdout, stderr: run.stderr }).toEqual({
+    code,
+    stdout: "",
+    stderr: expect.stringMatching(message),
+  });
   expect(run.stderr).not.toMatch(/\n\s+at /);
 }
 
@@ -32,7 +36,10 @@ test("no engine", async () => {
   const machine = await working();
   const env = { DOCKER_HOST: `unix://${machine.root}/none.sock` };
   await expectFailure(machine, ["Go."], { env }, 1, /No container engine answers .* set DOCKER_HOST/);
-  expect(await machine.run(["doctor"], { env })).toMatchObject({ code: 1, stdout: expect.stringMatching(/FAIL +engine/) });
+  expect(await machine.run(["doctor"], { env })).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/FAIL +engine/),
+  });
   // The background process is replaced, since it was started with the other DOCKER_HOST.
   expect((await machine.run(["exec", "--auto", "Go."], { cwd: machine.project() })).code).toBe(0);
   expect(await machine.run(["doctor"])).toMatchObject({ code: 0, stdout: expect.stringMatching(/ok +model/) });
@@ -40,7 +47,13 @@ test("no engine", async () => {
 
 test("an unknown image, and an image without a shell", async () => {
   const machine = await working();
-  await expectFailure(machine, ["--image", `127.0.0.1:${await freePort()}/none`, "Go."], {}, 1, /127\.0\.0\.1:\d+\/none/);
+  await expectFailure(
+    machine,
+    ["--image", `127.0.0.1:${await freePort()}/none`, "Go."],
+    {},
+    1,
+    /127\.0\.0\.1:\d+\/none/,
+  );
 
   const docker = await connectEngine();
   const archive = tar.pack();
@@ -56,8 +69,20 @@ test("an unknown image, and an image without a shell", async () => {
 test("a wrong key, an unreachable model, and none", async () => {
   const machine = await working();
   await expectFailure(machine, ["Go."], { env: { OPENAI_API_KEY: "sk-wrong-key" } }, 1, /Incorrect API key/);
-  await expectFailure(machine, ["Go."], { env: { OPENAI_BASE_URL: `http://127.0.0.1:${await freePort()}/v1` } }, 1, /ECONNREFUSED/);
-  await expectFailure(machine, ["Go."], { env: { OPENAI_BASE_URL: "localhost:11434" } }, 2, /OPENAI_BASE_URL is not an http/);
+  await expectFailure(
+    machine,
+    ["Go."],
+    { env: { OPENAI_BASE_URL: `http://127.0.0.1:${await freePort()}/v1` } },
+    1,
+    /ECONNREFUSED/,
+  );
+  await expectFailure(
+    machine,
+    ["Go."],
+    { env: { OPENAI_BASE_URL: "localhost:11434" } },
+    2,
+    /OPENAI_BASE_URL is not an http/,
+  );
   await expectFailure(machine, ["Go."], { env: { AGENT_MODEL: "" } }, 2, /AGENT_MODEL/);
   await expectFailure(machine, ["--model", "gpt", "Go."], {}, 2, /provider\/model/);
   await expectFailure(machine, ["--model", "other/x", "Go."], {}, 1, /No endpoint is set up for the model other\/x/);
@@ -76,7 +101,14 @@ test("an oversized prompt or tree, and the home directory", async () => {
 
 test("bad usage exits with 2", async () => {
   const machine = ownMachine();
-  for (const args of [["exec"], ["exec", "--nope", "x"], ["exec", "--cwd", "missing", "x"], ["exec", "--remote", "host:1", "x"], ["nope"], ["serve", "--port", "x"]]) {
+  for (const args of [
+    ["exec"],
+    ["exec", "--nope", "x"],
+    ["exec", "--cwd", "missing", "x"],
+    ["exec", "--remote", "host:1", "x"],
+    ["nope"],
+    ["serve", "--port", "x"],
+  ]) {
     expect((await machine.run(args, { cwd: machine.project() })).code, args.join(" ")).toBe(2);
   }
   writeFiles(machine.home, { "config.yaml": "limits:\n  step: 5\n" });
@@ -84,13 +116,22 @@ test("bad usage exits with 2", async () => {
 });
 
 test("the CLI and the runner name a protocol mismatch", async () => {
-  const server = createServer((_request, response) => response.writeHead(400, { [PROTOCOL_HEADER]: PROTOCOL_VERSION + 1 }).end());
+  const server = createServer((_request, response) =>
+    response.writeHead(400, { [PROTOCOL_HEADER]: PROTOCOL_VERSION + 1 }).end(),
+  );
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void server.close());
   const machine = ownMachine({ AGENT_TOKEN: "t", AGENT_RUNNER_TOKEN: "t" });
   for (const command of ["sessions", "runner"]) {
-    const { code, stderr } = await machine.run([command, "--remote", `http://127.0.0.1:${(server.address() as any).port}`]);
-    expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringMatching(/Protocol version mismatch: the server speaks \d+ .* Upgrade this/) });
+    const { code, stderr } = await machine.run([
+      command,
+      "--remote",
+      `http://127.0.0.1:${(server.address() as any).port}`,
+    ]);
+    expect({ code, stderr }).toEqual({
+      code: 1,
+      stderr: expect.stringMatching(/Protocol version mismatch: the server speaks \d+ .* Upgrade this/),
+    });
   }
 });
 
@@ -98,17 +139,29 @@ test("a wrong token, or a server that is not there, is named", async () => {
   const cluster = new Cluster();
   onTestFinished(() => cluster.close());
   const server = await cluster.serve();
-  expect(await cluster.run(["sessions"], { env: { AGENT_TOKEN: "wrong" } })).toMatchObject({ code: 1, stderr: expect.stringMatching(/token/) });
-  expect(await cluster.run(["runner"], { env: { AGENT_RUNNER_TOKEN: "wrong" } })).toMatchObject({ code: 1, stderr: expect.stringMatching(/token/) });
+  expect(await cluster.run(["sessions"], { env: { AGENT_TOKEN: "wrong" } })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/token/),
+  });
+  expect(await cluster.run(["runner"], { env: { AGENT_RUNNER_TOKEN: "wrong" } })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/token/),
+  });
   await server.stop();
-  expect(await cluster.run(["sessions"])).toMatchObject({ code: 1, stderr: expect.stringMatching(/Cannot reach the control plane at http/) });
+  expect(await cluster.run(["sessions"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/Cannot reach the control plane at http/),
+  });
 });
 
 test("a finished run leaves only the pool", async () => {
   const machine = await working();
   const cwd = machine.project();
   for (let run = 0; run < 3; run++) await machine.run(["exec", "--auto", "Go."], { cwd });
-  await vi.waitFor(async () => expect((await resourcesOf(machine.home)).containers.length).toBeLessThanOrEqual(2), 20_000);
+  await vi.waitFor(
+    async () => expect((await resourcesOf(machine.home)).containers.length).toBeLessThanOrEqual(2),
+    20_000,
+  );
   await expectNoContainers(machine);
   expect((await resourcesOf(machine.home)).volumes).toHaveLength(1);
 });

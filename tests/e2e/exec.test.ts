@@ -7,7 +7,8 @@ import { answer, bash, call, held, ofType, script } from "../support/scenario.ts
 const machine = new Machine();
 afterAll(() => machine.close());
 
-const exec = (args: string[], cwd: string, env: NodeJS.ProcessEnv, input?: string) => machine.run(["exec", ...args], { cwd, env, input });
+const exec = (args: string[], cwd: string, env: NodeJS.ProcessEnv, input?: string) =>
+  machine.run(["exec", ...args], { cwd, env, input });
 const limited = (limits: object) => {
   const cwd = machine.project({ ".agent/config.yaml": JSON.stringify({ limits }) });
   return machine.run(["trust", "grant"], { cwd }).then(() => cwd);
@@ -19,7 +20,12 @@ describe("what goes in and comes out", () => {
     const { code, events, result } = await exec(["--auto", "--json", "Write a file."], machine.project(), model.env);
 
     expect(code).toBe(0);
-    expect(result).toMatchObject({ type: "result", status: "finished", final_text: "Wrote it.", changed_files: ["new.txt"] });
+    expect(result).toMatchObject({
+      type: "result",
+      status: "finished",
+      final_text: "Wrote it.",
+      changed_files: ["new.txt"],
+    });
     expect(result.usage.input_tokens).toBeGreaterThan(0);
     const numbers = events.flatMap(({ seq }) => seq ?? []);
     expect(numbers).toEqual(numbers.map((_, index) => numbers[0] + index));
@@ -28,7 +34,11 @@ describe("what goes in and comes out", () => {
 
   test("the prompt comes from stdin, and the system prompt from the workspace", async () => {
     const model = await script(bash("pwd; ls"), answer());
-    const root = machine.project({ "AGENTS.md": "Use tabs.\n", "app/CLAUDE.md": "Never touch vendor.\n", "app/main.c": "" });
+    const root = machine.project({
+      "AGENTS.md": "Use tabs.\n",
+      "app/CLAUDE.md": "Never touch vendor.\n",
+      "app/main.c": "",
+    });
     await exec(["--auto", "--cwd", join(root, "app")], machine.root, model.env, "\ufeffFrom stdin 北京");
 
     const [system, user] = model.requests[0].messages;
@@ -55,10 +65,21 @@ describe("what goes in and comes out", () => {
   });
 
   test("a git URL and ref give a patch with binary files, modes, renames and links", async () => {
-    const origin = machine.project({ "AGENTS.md": "Be brief.\n", "old.txt": "long enough to be seen as renamed\n", "run.sh": "true\n" });
+    const origin = machine.project({
+      "AGENTS.md": "Be brief.\n",
+      "old.txt": "long enough to be seen as renamed\n",
+      "run.sh": "true\n",
+    });
     git(origin, "branch", "topic");
-    const model = await script(bash("mv old.txt new.txt; chmod +x run.sh; ln -s new.txt link; printf '\\0\\1\\377' > blob"), answer());
-    const { result } = await exec(["--auto", "--json", "--repo", origin, "--ref", "topic", "Go."], machine.root, model.env);
+    const model = await script(
+      bash("mv old.txt new.txt; chmod +x run.sh; ln -s new.txt link; printf '\\0\\1\\377' > blob"),
+      answer(),
+    );
+    const { result } = await exec(
+      ["--auto", "--json", "--repo", origin, "--ref", "topic", "Go."],
+      machine.root,
+      model.env,
+    );
 
     expect(model.requests[0].messages[0].content).toContain("Be brief.");
     expect(git(origin, "status", "--porcelain")).toBe("");
@@ -83,7 +104,10 @@ describe("what goes in and comes out", () => {
   });
 
   test("control sequences from the model are shown, not obeyed", async () => {
-    const model = await script({ ...bash("printf '\\033[?1049h'; exit 1"), text: "\x1b]0;title\x07" }, answer("\x1b[2J\n::error::x"));
+    const model = await script(
+      { ...bash("printf '\\033[?1049h'; exit 1"), text: "\x1b]0;title\x07" },
+      answer("\x1b[2J\n::error::x"),
+    );
     const cwd = machine.project();
     const run = await exec(["--auto", "Go."], cwd, { ...model.env, GITHUB_ACTIONS: "true" });
     const replay = await machine.run(["logs"]);
@@ -106,7 +130,9 @@ describe("what goes in and comes out", () => {
     const { result } = await exec(["--auto", "--json", "Count for me."], machine.project(), model.env);
     const prefix = result.session_id.slice(0, 6);
 
-    expect((await machine.run(["sessions"])).stdout).toMatch(new RegExp(`${result.session_id} +finished .* Count for me\\.`));
+    expect((await machine.run(["sessions"])).stdout).toMatch(
+      new RegExp(`${result.session_id} +finished .* Count for me\\.`),
+    );
     expect((await machine.run(["logs", prefix])).stdout).toMatch(/Count for me[\s\S]*seq 1 200000[\s\S]*Counted\./);
     expect((await machine.run(["diff", prefix])).stdout).toContain("-A project.\n+changed\n");
     const { events: artifacts } = await machine.run(["artifacts", prefix, "--json"]);
@@ -119,14 +145,27 @@ describe("what goes in and comes out", () => {
 
 describe("tool calls", () => {
   test("writes run in order, and reads see them", async () => {
-    const steps = [bash("sleep 0.2; echo 1 >> log"), bash("echo 2 >> log"), call("read", { path: "log" }), call("glob", { pattern: "lo*" })];
+    const steps = [
+      bash("sleep 0.2; echo 1 >> log"),
+      bash("echo 2 >> log"),
+      call("read", { path: "log" }),
+      call("glob", { pattern: "lo*" }),
+    ];
     const model = await script({ calls: steps.flatMap(({ calls }) => calls) }, answer());
     await exec(["--auto", "Go."], machine.project(), model.env);
-    expect(model.toolResults().slice(2)).toEqual([expect.stringMatching(/1\s+1\n\s*2\s+2/), expect.stringContaining("log")]);
+    expect(model.toolResults().slice(2)).toEqual([
+      expect.stringMatching(/1\s+1\n\s*2\s+2/),
+      expect.stringContaining("log"),
+    ]);
   });
 
   test("malformed calls run nothing, and the model is told why", async () => {
-    const calls = [call("bash", '{"command": "touch cut'), call("bash", { cmd: "touch wrong" }), call("shell", {}), call("read", "[]")];
+    const calls = [
+      call("bash", '{"command": "touch cut'),
+      call("bash", { cmd: "touch wrong" }),
+      call("shell", {}),
+      call("read", "[]"),
+    ];
     const model = await script({ calls: calls.flatMap((turn) => turn.calls) }, answer());
     const { code, result } = await exec(["--auto", "--json", "Go."], machine.project(), model.env);
     expect({ code, changed: result.changed_files }).toEqual({ code: 0, changed: [] });
@@ -139,11 +178,19 @@ describe("tool calls", () => {
   });
 
   test("without --auto, what needs approval is refused, and the run says so", async () => {
-    const model = await script(call("read", { path: "README.md" }), bash("touch made"), call("write", { path: "a", content: "" }), answer());
+    const model = await script(
+      call("read", { path: "README.md" }),
+      bash("touch made"),
+      call("write", { path: "a", content: "" }),
+      answer(),
+    );
     const cwd = machine.project();
     const { code, stderr } = await exec(["Go."], cwd, model.env);
     expect(code).toBe(0);
-    expect(model.toolResults()).toEqual([expect.stringContaining("A project."), ...Array(2).fill(expect.stringContaining("needs approval"))]);
+    expect(model.toolResults()).toEqual([
+      expect.stringContaining("A project."),
+      ...Array(2).fill(expect.stringContaining("needs approval")),
+    ]);
     expect(stderr).toContain("Refused 2 calls that needed approval. Run with --auto");
     expect(git(cwd, "status", "--porcelain")).toBe("");
   });
@@ -166,7 +213,11 @@ describe("how a run ends", () => {
   test("an empty reply gets one nudge", async () => {
     const model = await script(bash("true"), {});
     const { code, result } = await exec(["--auto", "--json", "Go."], machine.project(), model.env);
-    expect({ code, reason: result.reason, requests: model.requests.length }).toEqual({ code: 1, reason: "no_answer", requests: 3 });
+    expect({ code, reason: result.reason, requests: model.requests.length }).toEqual({
+      code: 1,
+      reason: "no_answer",
+      requests: 3,
+    });
   });
 
   test("a repeated call is warned about, then stopped; polling that changes is not", async () => {
@@ -189,13 +240,21 @@ describe("how a run ends", () => {
     expect(existsSync(join(cwd, "half"))).toBe(true);
 
     expect((await exec(["--auto", "--session", result.session_id, "Go on."], cwd, model.env)).code).toBe(0);
-    expect(model.toolResults()).toEqual([expect.stringMatching(/interrupted|cancelled/i), expect.stringMatching(/^README.md\nhalf\n\D/)]);
+    expect(model.toolResults()).toEqual([
+      expect.stringMatching(/interrupted|cancelled/i),
+      expect.stringMatching(/^README.md\nhalf\n\D/),
+    ]);
   });
 });
 
 describe("follow-up prompts", () => {
   test("the conversation goes on, and the user's edits flow in", async () => {
-    const model = await script(bash("echo agent > a.txt"), answer("First."), bash("cat a.txt b.txt"), answer("Second."));
+    const model = await script(
+      bash("echo agent > a.txt"),
+      answer("First."),
+      bash("cat a.txt b.txt"),
+      answer("Second."),
+    );
     const cwd = machine.project();
     const { result } = await exec(["--auto", "--json", "One."], cwd, model.env);
     writeFiles(cwd, { "b.txt": "user\n" });
@@ -205,7 +264,10 @@ describe("follow-up prompts", () => {
 
     const elsewhere = join(machine.root, "elsewhere");
     mkdirSync(elsewhere);
-    expect(await exec(["--session", result.session_id, "Three."], elsewhere, model.env)).toMatchObject({ code: 2, stderr: expect.stringContaining("another directory") });
+    expect(await exec(["--session", result.session_id, "Three."], elsewhere, model.env)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("another directory"),
+    });
   });
 
   test("a prompt sent during the last request is still answered", async () => {

@@ -9,13 +9,16 @@ import { answer, bash, call, held, ofType, ownMachine, script } from "../support
 const machine = new Machine();
 afterAll(() => machine.close());
 
-const exec = (cwd: string, env: NodeJS.ProcessEnv, on = machine) => on.start(["exec", "--auto", "--json", "Go."], { cwd, env });
+const exec = (cwd: string, env: NodeJS.ProcessEnv, on = machine) =>
+  on.start(["exec", "--auto", "--json", "Go."], { cwd, env });
 
 test("commands run unprivileged, with loopback alone, and can find no key or token", async () => {
   const model = await script(
     bash("id -u; grep -E '^(CapEff|CapBnd|NoNewPrivs)' /proc/self/status | tr -d '\\t'; ls /sys/class/net"),
     // Prints every environment and every writable file, for the test to search: the key itself must not be sent in.
-    bash("cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null > /tmp/seen; find /sandbox /tmp /dev/shm /etc/host* -type f ! -name 'seen*' -exec cat {} + >> /tmp/seen; cp /tmp/seen seen"),
+    bash(
+      "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null > /tmp/seen; find /sandbox /tmp /dev/shm /etc/host* -type f ! -name 'seen*' -exec cat {} + >> /tmp/seen; cp /tmp/seen seen",
+    ),
     answer(),
   );
   const cwd = machine.project();
@@ -26,7 +29,8 @@ test("commands run unprivileged, with loopback alone, and can find no key or tok
   const { token } = JSON.parse(readFileSync(join(machine.home, "local/process.json"), "utf8"));
   expect(seen).toContain("HTTPS_PROXY=");
   expect(seen).toContain("A project.");
-  for (const secret of [model.env.OPENAI_API_KEY, token, "the-users-own-cloud-key"]) expect(seen.includes(secret)).toBe(false);
+  for (const secret of [model.env.OPENAI_API_KEY, token, "the-users-own-cloud-key"])
+    expect(seen.includes(secret)).toBe(false);
   expect(seen).not.toMatch(/eyJ[\w-]{10,}\.eyJ/);
 });
 
@@ -50,7 +54,14 @@ test("passing a limit or killing the toolbox ends that command and not the sessi
   expect(output).toMatch(/2 MiB/);
   expect(killed).toMatch(/sandbox/);
   expect(after).toBe("kept\nbefore\n");
-  expect(ofType(events, "tool_result").map(({ outcome }) => outcome)).toEqual(["ok", "error", "error", "error", "error", "ok"]);
+  expect(ofType(events, "tool_result").map(({ outcome }) => outcome)).toEqual([
+    "ok",
+    "error",
+    "error",
+    "error",
+    "error",
+    "ok",
+  ]);
   expect({ code, changed: result.changed_files }).toEqual({ code: 0, changed: ["before.txt", "kept.txt"] });
 });
 
@@ -65,7 +76,9 @@ async function loopbackServer() {
 test("an allowed server is reached and another is not", async () => {
   const [allowed, other] = [await loopbackServer(), await loopbackServer()];
   const model = await script(
-    bash(`curl -sS http://127.0.0.2:${allowed.port}/plain; curl -sS --proxytunnel http://127.0.0.2:${allowed.port}/tunnel`),
+    bash(
+      `curl -sS http://127.0.0.2:${allowed.port}/plain; curl -sS --proxytunnel http://127.0.0.2:${allowed.port}/tunnel`,
+    ),
     bash(`curl -fsS http://127.0.0.2:${other.port}/`),
     bash(`curl -sS --noproxy '*' http://127.0.0.2:${allowed.port}/direct`),
     answer(),
@@ -75,7 +88,11 @@ test("an allowed server is reached and another is not", async () => {
   const { events } = await exec(own.project(), model.env, own).done();
 
   expect([allowed.seen, other.seen]).toEqual([["/plain", "/tunnel"], []]);
-  expect(model.toolResults()).toEqual(["hello 1hello 2", expect.stringContaining(`127.0.0.2:${other.port}`), expect.stringContaining("onnect")]);
+  expect(model.toolResults()).toEqual([
+    "hello 1hello 2",
+    expect.stringContaining(`127.0.0.2:${other.port}`),
+    expect.stringContaining("onnect"),
+  ]);
   expect(ofType(events, "egress").filter((event) => !event.allowed)).toMatchObject([{ port: other.port }]);
 });
 

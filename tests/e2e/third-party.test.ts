@@ -55,7 +55,12 @@ test("a local run fixes the failing test in the user's directory", async () => {
 
 test.skipIf(!hasPostgres || !hasMinio)("a remote run on PostgreSQL and S3 leaves a patch that fixes it", async () => {
   const [model, postgres, minio] = await Promise.all([repair(), startPostgres(), startMinio()]);
-  const cluster = new Cluster({ ...model.env, ...minio.env, DATABASE_URL: postgres.url, AGENT_S3_BUCKET: minio.bucket });
+  const cluster = new Cluster({
+    ...model.env,
+    ...minio.env,
+    DATABASE_URL: postgres.url,
+    AGENT_S3_BUCKET: minio.bucket,
+  });
   onTestFinished(() => cluster.close().then(postgres.stop).then(minio.stop));
   await cluster.serve();
   await cluster.addRunner();
@@ -74,7 +79,9 @@ test.skipIf(!hasPostgres || !hasMinio)("a remote run on PostgreSQL and S3 leaves
   const s3 = new S3Client({ endpoint: AWS_ENDPOINT_URL, region: AWS_REGION, credentials, forcePathStyle: true });
   const { Contents = [] } = await s3.send(new ListObjectsV2Command({ Bucket: minio.bucket }));
   const objects = await Promise.all(
-    Contents.map(async ({ Key }) => (await s3.send(new GetObjectCommand({ Bucket: minio.bucket, Key }))).Body!.transformToString()),
+    Contents.map(async ({ Key }) =>
+      (await s3.send(new GetObjectCommand({ Bucket: minio.bucket, Key }))).Body!.transformToString(),
+    ),
   );
   const patch = objects.find((text) => text.startsWith("diff --git"));
   expect((await cluster.run(["diff", result.session_id])).stdout).toBe(patch);

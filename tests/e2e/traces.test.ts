@@ -4,7 +4,10 @@ import { otlpReceiver } from "../support/otlp.ts";
 import { answer, bash, ownMachine, script } from "../support/scenario.ts";
 
 test("one trace connects the CLI, the control plane and the runner, with no prompt text", async () => {
-  const [model, collector] = await Promise.all([script(bash("echo private-command"), answer("private-answer")), otlpReceiver()]);
+  const [model, collector] = await Promise.all([
+    script(bash("echo private-command"), answer("private-answer")),
+    otlpReceiver(),
+  ]);
   const cluster = new Cluster({ ...model.env, ...collector.env }, collector.env);
   onTestFinished(() => cluster.close().then(collector.close));
   await cluster.serve();

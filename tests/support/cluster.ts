@@ -1,6 +1,9 @@
 import { type Command, Machine } from "./agent.ts";
 
-const TOKENS = { AGENT_ADMIN_TOKEN: "cluster-admin-token-for-tests", AGENT_RUNNER_TOKEN: "cluster-runner-token-for-tests" };
+const TOKENS = {
+  AGENT_ADMIN_TOKEN: "cluster-admin-token-for-tests",
+  AGENT_RUNNER_TOKEN: "cluster-runner-token-for-tests",
+};
 
 /** A control plane, runners and a user, as separate processes that share nothing but the server's address. */
 export class Cluster {
