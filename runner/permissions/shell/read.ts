@@ -7,7 +7,7 @@ import { unwrap } from "./wrappers.ts";
 const MAX_CHARS = 1 * MiB;
 const MAX_WORDS = 50_000;
 const MAX_WRAPPERS = 16;
-const MAX_PARSE_MS = 2000;
+const MAX_PARSE_MS = 1000;
 
 /** Finds what `source` may run, through every wrapper. Throws TooComplex past a limit. */
 export async function readShell(source: string): Promise<Script> {

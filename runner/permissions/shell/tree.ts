@@ -1,5 +1,5 @@
 import type { Node } from "web-tree-sitter";
-import { isHarmlessAssignment, type Script, type SimpleCommand, TooComplex, type Word } from "./script.ts";
+import { isHarmlessAssignment, literal, type Script, type SimpleCommand, TooComplex, type Word } from "./script.ts";
 import { MISREAD, readWord, type Surroundings, type Syntax } from "./words.ts";
 
 const MAX_DEPTH = 400;
@@ -128,7 +128,10 @@ export class TreeReader implements Surroundings {
     const assigns = node.type === "command" || node.type.startsWith("variable_");
     const parts = [...flatten(node), ...(this.#trailing.get(node.id) ?? [])];
     const syntax = this.source.startsWith("[[", node.startIndex) ? "pattern" : "word";
+    let previousEnd = node.startIndex;
     for (const { first, end } of this.#spans(parts, syntax)) {
+      if (this.#isLostDash(previousEnd, first)) command.words.push(literal("-"));
+      previousEnd = end;
       if (first.type.endsWith("_redirect")) {
         this.#redirect(first, command);
         continue;
@@ -143,13 +146,18 @@ export class TreeReader implements Surroundings {
     this.findings.addCommand(command);
   }
 
+  /** The grammar leaves the dash of `python3 - <<EOF` out of the tree. */
+  #isLostDash(from: number, next: Node): boolean {
+    return next.type === "heredoc_redirect" && /^ +- +$/.test(this.source.slice(from, next.startIndex));
+  }
+
   /** Joins the nodes that the shell sees as one word, and checks that only blanks lie between the others. */
   #spans(nodes: Node[], syntax: Syntax): { first: Node; end: number }[] {
     const spans: { first: Node; end: number }[] = [];
     for (const node of nodes) {
       const last = spans.at(-1);
       const gap = last ? this.source.slice(last.end, node.startIndex).replaceAll("\\\n", "") : " ";
-      if (syntax === "word" && /[^ \t]/.test(gap)) this.doubt(MISREAD);
+      if (syntax === "word" && /[^ \t]/.test(gap) && !this.#isLostDash(last?.end ?? 0, node)) this.doubt(MISREAD);
       const isRedirect = node.type.endsWith("_redirect");
       const followsRedirect = last?.first.type.endsWith("_redirect");
       if (!gap && followsRedirect && !isRedirect) this.doubt(MISREAD);
