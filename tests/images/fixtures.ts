@@ -5,7 +5,7 @@ import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSyn
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { PassThrough, Readable } from "node:stream";
 import { text } from "node:stream/consumers";
@@ -28,15 +28,26 @@ export function removeAfterwards(docker: Docker, image: string) {
   onTestFinished(() => docker.getImage(image).remove({ force: true }).then(quiet, quiet));
 }
 
+export interface BusyboxRecipe {
+  /** Paths that lead to BusyBox. */
+  links?: string[];
+  /** Dockerfile instructions. */
+  changes?: string[];
+}
+
 /** Imports an image that holds only BusyBox and a file that makes it unlike any other. */
-export async function importBusybox(docker: Docker, name = uniqueName()) {
+export async function importBusybox(docker: Docker, name = uniqueName(), recipe: BusyboxRecipe = {}) {
+  const { links = ["bin/sh"], changes = [] } = recipe;
   const root = temporaryFolder();
   mkdirSync(join(root, "bin"));
   copyFileSync(findProgram("busybox")!, join(root, "bin/busybox"));
-  symlinkSync("busybox", join(root, "bin/sh"));
+  for (const link of links) {
+    mkdirSync(dirname(join(root, link)), { recursive: true });
+    symlinkSync("/bin/busybox", join(root, link));
+  }
   writeFileSync(join(root, "unique"), randomUUID());
   const archive = execFileSync("tar", ["-c", "-C", root, "."], { maxBuffer: 64 << 20 });
-  for await (const _ of engineMessages(await docker.importImage(Readable.from([archive]), { repo: name })));
+  for await (const _ of engineMessages(await docker.importImage(Readable.from([archive]), { repo: name, changes })));
   removeAfterwards(docker, name);
   return name;
 }
