@@ -80,11 +80,14 @@ export class SessionSandbox implements Sandbox {
     this.#retire();
     const toolbox = await this.pool.take(this.#spec, this.#released.signal);
     try {
+      this.#released.signal.throwIfAborted();
       await toolbox.begin(this.request);
     } catch (cause) {
       this.pool.retire(toolbox, volume);
       await toolbox.remove();
-      throw new DrydockError("unavailable", `The sandbox could not be set up: ${messageOf(cause)}`, { cause });
+      this.#released.signal.throwIfAborted();
+      const next = "Check that the engine has disk space, then try again.";
+      throw new DrydockError("unavailable", `The sandbox could not be set up: ${messageOf(cause)}. ${next}`, { cause });
     }
     this.#toolbox = toolbox;
     this.#worthKeeping = true;

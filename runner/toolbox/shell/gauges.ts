@@ -38,7 +38,7 @@ async function bytesUnder(root: string): Promise<number> {
   return total;
 }
 
-const FIRST_WALK_MS = 5000;
+const MIN_WALK_GAP_MS = 5000;
 /** Between two routine walks lies this many times what the last one took. */
 const WALK_SPACING = 100;
 
@@ -49,7 +49,7 @@ const WALK_SPACING = 100;
 export class DiskGauge {
   #bytes: number | undefined;
   #fileSystemBytes: number;
-  #nextWalk = performance.now() + FIRST_WALK_MS;
+  #nextWalk: number | undefined;
   #walking: Promise<boolean> | undefined;
 
   constructor(
@@ -61,6 +61,7 @@ export class DiskGauge {
 
   /** True when the folder is past its limit and still growing, so that a command can always clean up. */
   async overflowing(routine: boolean): Promise<boolean> {
+    this.#nextWalk ??= performance.now() + MIN_WALK_GAP_MS;
     const used = this.#measureFileSystem();
     this.#fileSystemBytes = Math.min(this.#fileSystemBytes, used);
     const suspect = used - this.#fileSystemBytes > Math.max(0, this.maxBytes - (this.#bytes ?? 0));
@@ -74,7 +75,7 @@ export class DiskGauge {
     const before = this.#bytes ?? this.maxBytes;
     this.#bytes = await bytesUnder(this.folder);
     this.#fileSystemBytes = fileSystemBytes;
-    this.#nextWalk = performance.now() + Math.max(FIRST_WALK_MS, WALK_SPACING * (performance.now() - started));
+    this.#nextWalk = performance.now() + Math.max(MIN_WALK_GAP_MS, WALK_SPACING * (performance.now() - started));
     this.#walking = undefined;
     return this.#bytes > Math.max(this.maxBytes, before);
   }
