@@ -120,6 +120,8 @@ test("checkpoints, the patch and a rollback each give the tree", { timeout: 600_
       const changed = Object.keys({ ...base, ...tree }).filter((name) => base[name] !== tree[name]);
       expect(changedFiles).toEqual(changed.sort().map((name) => Buffer.from(name, "latin1").toString()));
 
+      // As in a clean checkout, no folder is left that the patch knows nothing of.
+      sh(user, "find . -name .git -prune -exec rm -r {} +; find . -mindepth 1 -type d -empty -delete");
       // The patch is of raw bytes, so git is told not to convert them on its way to the files.
       git(user, "init", "-q");
       write(user, { ".git/info/attributes": "* -text -eol -ident -filter\n" });

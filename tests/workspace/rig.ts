@@ -82,6 +82,15 @@ export function localVolume() {
   };
 }
 
+/** Earlier sessions come back to the queue as their leases run out. */
+async function claimFor(session: string) {
+  for (;;) {
+    const lease = await claim(plane);
+    if (lease.session === session) return lease;
+    await lease.append(runFinished("failed"));
+  }
+}
+
 /** A session on a user's directory, or on nothing, whose runs the test drives by hand. */
 export async function startSession(directory: string | null, include: string[] = []) {
   const tree = directory === null ? null : await locateTree(directory);
@@ -89,7 +98,7 @@ export async function startSession(directory: string | null, include: string[] =
   const home = folder();
   const send = async () => tree && sendTree({ client: plane.admin, sessionId: session, tree, home, include });
   await send();
-  let lease = await claim(plane);
+  let lease = await claimFor(session);
   const events: RunnerEvent[] = [];
   let logged = 0;
   const flush = async (...more: RunnerEvent[]) => {
@@ -126,7 +135,7 @@ export async function startSession(directory: string | null, include: string[] =
       );
       await prompt(plane, session, { sends_snapshot: snapshot });
       if (snapshot) await send();
-      lease = await claim(plane);
+      lease = await claimFor(session);
     },
     /** Downloads an artifact to a file. */
     async fetch({ name }: Artifact) {
