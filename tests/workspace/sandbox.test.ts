@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { connectEngine } from "../../runner/engine/connect.ts";
+import { bash } from "../../runner/tools/shell/bash.ts";
 import { importBusybox } from "../images/fixtures.ts";
 import { available } from "../support/programs.ts";
 import { openIn, resourcesOf, type TestSandboxOptions, testSandboxes } from "../support/sandbox.ts";
@@ -65,14 +66,16 @@ test("unreadable files are not taken for deleted, and locked folders do not stop
   const user = project();
   const request = { volumeKey: randomUUID(), files: { "/sandbox/home/.config/given": "kept" } };
   const box = await open(request);
-  const workspace = await (await startSession(user)).open(box);
+  const session = await startSession(user);
+  const workspace = await session.open(box);
   await box.sh("echo two > b; echo two > src/a; chmod 0 b src");
-  expect((await workspace.finish()).changedFiles).toEqual([]);
+  await workspace.capture("locked");
   await box.sh("chmod u+rwx b src");
-  await workspace.capture("call");
+  await workspace.capture("unlocked");
   await box.sh("mkdir -p ~/go/mod locked; touch ~/go/mod/x locked/x; chmod 0 b src locked; chmod -R a-w ~/go");
   expect((await workspace.finish()).changedFiles).toEqual(["b", "src/a"]);
-  await box.sh("touch ../state/left; touch ../left 2>/dev/null || true");
+  expect(session.events).toMatchObject([{ files: 0 }, { files: 2 }, { files: 0 }]);
+  await box.sh("touch ../state/left");
   await box.sandbox.release();
 
   const next = await open(request);
@@ -86,11 +89,12 @@ test("the last capture finds a write through a live memory map", async () => {
   const session = await startSession(user);
   const box = await open();
   const workspace = await session.open(box);
-  const writer = `import mmap
-m = mmap.mmap(open("mapped", "r+b").detach(), 0)
+  const writer = `import mmap, os
+m = mmap.mmap(os.open("mapped", os.O_RDWR), 0)
 for at in (0, 1):
     open("/tmp/go%d" % at).read(); m[at] = 98; open("/tmp/done%d" % at, "w").close()`;
-  await box.sh(`cd /tmp; mkfifo go0 go1 done0 done1; cd -; setsid python3 -c '${writer}' >/dev/null 2>&1 &`);
+  await box.sh("cd /tmp; mkfifo go0 go1 done0 done1");
+  await box.run(bash, { command: `python3 -c '${writer}'`, background: true });
   await box.sh(": > /tmp/go0; cat /tmp/done0; touch mapped");
   await workspace.capture("call");
   await box.sh(": > /tmp/go1; cat /tmp/done1");

@@ -2,7 +2,7 @@ import type { Stats } from "node:fs";
 import type { FileVersion } from "../../../protocol/changeset.ts";
 import type { Snapshot } from "../../../protocol/workspace.ts";
 import { checkOut, removeFile } from "./checkout.ts";
-import { ensureFolder, keepOnly, nameOf, rawPath, readJson, removeTree, statOf, writeJson } from "./disk.ts";
+import { ensureFolder, keepOnly, nameOf, rawPath, readJson, statOf, writeJson } from "./disk.ts";
 import type { GitContext } from "./git.ts";
 import { type Ledger, sameVersion } from "./ledger.ts";
 import { readVersion } from "./read-version.ts";
@@ -37,7 +37,8 @@ export async function restore(
   const now: LastUse = { session, head: snapshot?.head ?? null, branch: rawPath(snapshot?.branch ?? "") || null };
   ensureFolder(root);
   if (last?.session !== session) {
-    removeTree(sessionFile);
+    // The session file goes first, so that a reset that is cut short is done again.
+    keepOnly(volume.state, [nameOf(store.folder)]);
     const inHome = openedWith.map(rawPath).filter((path) => path.startsWith(`${home}/`));
     keepOnly(
       home,

@@ -21,6 +21,7 @@ export class Volume {
   /** Raw paths, the first with no symlink above it. */
   readonly root: string;
   readonly home: string;
+  readonly state: string;
   readonly sessionFile: string;
   private ledger: Ledger | undefined;
   private scanner: Scanner | undefined;
@@ -30,7 +31,8 @@ export class Volume {
     const root = rawPath(workspace);
     this.root = `${realpathSync.native(onDisk(parentOf(root)), "latin1")}/${nameOf(root)}`;
     this.home = rawPath(home);
-    this.sessionFile = rawPath(`${state}/workspace-session`);
+    this.state = rawPath(state);
+    this.sessionFile = `${this.state}/workspace-session`;
     this.store = new Store(`${state}/workspace`);
   }
 
