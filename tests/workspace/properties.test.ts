@@ -103,6 +103,8 @@ test("checkpoints, the patch and a rollback each give the tree", { timeout: 600_
     async (first, steps, lost) => {
       const user = folder({ ".gitattributes": "* text=auto eol=crlf ident\n*.txt text filter=missing\n" });
       for (const edit of first) apply(user, edit);
+      // A snapshot leaves out a nested repository whose path is not UTF-8.
+      sh(user, `find . -path "*$(printf '\\377')*" -name .git -prune -exec rm -r {} +`);
       const base = listing(user);
       const { session, volume, workspace, root, step } = await startRun(user);
       expect(listing(root)).toEqual(base);
