@@ -4,7 +4,7 @@ import { ArtifactName } from "../../protocol/artifacts.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { EventBatch } from "../../protocol/jobs.ts";
 import { MiB, sizeLimits } from "../../protocol/limits.ts";
-import type { RouteSpec } from "../../protocol/routes.ts";
+import type { RouteSpec } from "../../protocol/routes/spec.ts";
 import { Sha256 } from "../../protocol/workspace.ts";
 import type { Chunks } from "../artifacts/blobs.ts";
 import type { ParamName } from "./handler.ts";

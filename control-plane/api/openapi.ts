@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { ErrorReply, type RouteSpec, routes } from "../../protocol/routes.ts";
+import type { RouteSpec } from "../../protocol/routes/spec.ts";
+import { ErrorReply, routes } from "../../protocol/routes.ts";
 import { PROTOCOL_VERSION } from "../../protocol/version.ts";
 import type { ParamName } from "./handler.ts";
 import { bodyLimit, PathParams } from "./input.ts";

@@ -2,7 +2,7 @@ import type { ServerResponse } from "node:http";
 import { pipeline } from "node:stream/promises";
 import type { Logger } from "pino";
 import { DrydockError, errorKinds } from "../../protocol/errors.ts";
-import type { RouteSpec } from "../../protocol/routes.ts";
+import type { RouteSpec } from "../../protocol/routes/spec.ts";
 import { type Download, type EventStream, JsonStream } from "./handler.ts";
 
 /* Replies are written straight to Node's response: a web Response for each would cost more than an append does. */

@@ -1,5 +1,5 @@
 import { DrydockError } from "../../protocol/errors.ts";
-import type { Access, RouteSpec } from "../../protocol/routes.ts";
+import type { Access, RouteSpec } from "../../protocol/routes/spec.ts";
 import { requireLease, type SessionRecord } from "../sessions/record.ts";
 import type { Caller } from "./callers.ts";
 

@@ -1,0 +1,20 @@
+import { Argument, type Command } from "commander";
+import { lazily } from "./declare.ts";
+
+export function declareProject(program: Command): void {
+  program
+    .command("accept")
+    .description("list the agent's changes that wait for your yes, such as git hooks, or let them in")
+    .argument("[paths...]", "the changes to let in")
+    .option("--all", "let all of them in")
+    .option("--discard", "drop them instead")
+    .option("--cwd <dir>", "the project's directory", ".")
+    .action(lazily(() => import("../commands/accept.ts")));
+
+  program
+    .command("trust")
+    .description("let a project's .agent/config.yaml widen policy, name model endpoints and include ignored files")
+    .addArgument(new Argument("[action]").choices(["grant", "status", "revoke"]).default("status"))
+    .option("--cwd <dir>", "the project's directory", ".")
+    .action(lazily(() => import("../commands/trust.ts")));
+}

@@ -1,0 +1,24 @@
+import { type Command, Option } from "commander";
+import { clientCommand, lazily } from "./declare.ts";
+
+export function declareRuns(program: Command): void {
+  clientCommand(program, "exec", "run one task and print the answer")
+    .argument("[prompt...]", "the task; with none, or -, it is read from stdin")
+    .option("--cwd <dir>", "the project's directory (default: this one)")
+    .option("--image <ref>", "the sandbox's image")
+    .option("--model <name>", "provider/model")
+    .addOption(new Option("--auto", "allow every call that policy does not forbid").conflicts("mode"))
+    .addOption(
+      new Option("--mode <mode>", "the permission mode").choices(["read-only", "default", "accept-edits", "auto"]),
+    )
+    .option("--ask", "wait for approvals instead of refusing what needs one")
+    .option("--json", "print events as JSON lines, ending with a result")
+    .addOption(new Option("--repo <url>", "work on a git URL instead of a directory").conflicts("cwd"))
+    .option("--ref <ref>", "the branch, tag or commit of --repo")
+    .addOption(new Option("--session <id>", "send a follow-up to this session").conflicts(["repo", "image"]))
+    .action(lazily(() => import("../commands/exec.ts")));
+  program
+    .command("demo")
+    .description("watch a scripted model fix a real failing test; needs no key")
+    .action(lazily(() => import("../commands/demo.ts")));
+}

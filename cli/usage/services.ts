@@ -1,0 +1,26 @@
+import type { Command } from "commander";
+import { clientCommand, lazily, wholeNumber } from "./declare.ts";
+
+export function declareServices(program: Command): void {
+  program
+    .command("serve")
+    .description("run a control plane")
+    .option("--port <n>", "0 picks a free one", wholeNumber(0, 65535), 7070)
+    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .action(lazily(() => import("../commands/serve.ts")));
+  program
+    .command("runner")
+    .description("run a control plane's jobs on this machine, with AGENT_RUNNER_TOKEN")
+    .requiredOption("--remote <url>", "the control plane")
+    .option("--slots <n>", "how many jobs run at once", wholeNumber(1, 10_000), 4)
+    .option("--name <name>", "its name in logs (default: the host's)")
+    .action(lazily(() => import("../commands/runner.ts")));
+  program
+    .command("stop")
+    .description("cancel local runs and stop the background process")
+    .action(lazily(() => import("../commands/stop.ts")));
+  clientCommand(program, "doctor", "check what a run needs, and say how to mend what is missing").action(
+    lazily(() => import("../commands/doctor.ts")),
+  );
+  program.command("background", { hidden: true }).action(lazily(() => import("../commands/background.ts")));
+}

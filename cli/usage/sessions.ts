@@ -1,0 +1,35 @@
+import { type Command, Option } from "commander";
+import { clientCommand, lazily, SESSION, wholeNumber } from "./declare.ts";
+
+export function declareSessions(program: Command): void {
+  clientCommand(program, "sessions", "list sessions, newest first")
+    .option("--limit <n>", "how many", wholeNumber(1, 500), 20)
+    .option("--json", "print JSON lines")
+    .action(lazily(() => import("../commands/sessions.ts")));
+  clientCommand(program, "logs", "print a session's transcript")
+    .argument("[session]", SESSION)
+    .option("-f, --follow", "keep printing until the run ends")
+    .option("--json", "print the events as JSON lines")
+    .action(lazily(() => import("../commands/logs.ts")));
+  clientCommand(program, "diff", "print a session's patch")
+    .argument("[session]", SESSION)
+    .action(lazily(() => import("../commands/diff.ts")));
+  clientCommand(program, "artifacts", "list a session's artifacts, or download one")
+    .argument("[session]", SESSION)
+    .argument("[name]", "the artifact to download")
+    .option("-o, --output <file>", "write it here instead of to stdout")
+    .option("--json", "list as JSON lines")
+    .action(lazily(() => import("../commands/artifacts.ts")));
+  clientCommand(program, "cancel", "cancel a session's run")
+    .argument("<session>", "a session's id or the start of one")
+    .action(lazily(() => import("../commands/cancel.ts")));
+  clientCommand(program, "approve", "list a session's waiting approvals, or answer one")
+    .argument("[session]", SESSION)
+    .argument("[approval]", "the approval to answer")
+    .addOption(
+      new Option("--answer <answer>", "how far it holds")
+        .choices(["once", "session", "always", "deny"])
+        .default("once"),
+    )
+    .action(lazily(() => import("../commands/approve.ts")));
+}

@@ -1,0 +1,40 @@
+import { z } from "zod";
+import { Artifact, ArtifactKind } from "../artifacts.ts";
+import { EventBatch, Job, Lease, NewRunner, Runner } from "../jobs.ts";
+import { after, Done, type RouteSpec } from "./spec.ts";
+
+export const jobRoutes = {
+  "GET /v1/runners": { summary: "List runners", access: ["admin"], reply: z.object({ runners: z.array(Runner) }) },
+  "POST /v1/runners": {
+    summary: "Register a runner",
+    access: ["runner"],
+    body: NewRunner,
+    reply: z.object({ id: z.string() }),
+  },
+  "POST /v1/runners/{runner}/claim": {
+    summary: "Claim a job, waiting up to 25 seconds for one",
+    access: ["runner"],
+    reply: z.object({ job: Job.nullable() }),
+  },
+  "POST /v1/jobs/{session}/heartbeat": { summary: "Renew the lease and its token", access: ["job"], reply: Lease },
+  "POST /v1/jobs/{session}/events": {
+    summary: "Append events. `run_finished` ends the lease",
+    access: ["job"],
+    body: EventBatch,
+    reply: z.object({ last_seq: z.int() }),
+  },
+  "GET /v1/jobs/{session}/stream": {
+    summary: "Follow the events that others write: prompts, snapshots, answers and cancels",
+    access: ["job"],
+    query: z.object({ after }),
+    reply: "events",
+  },
+  "PUT /v1/jobs/{session}/artifacts/{name}": {
+    summary: "Upload an artifact",
+    access: ["job"],
+    query: z.object({ kind: ArtifactKind }),
+    body: "bytes",
+    reply: Artifact,
+  },
+  "POST /v1/jobs/{session}/release": { summary: "Hand the job back to the queue", access: ["job"], reply: Done },
+} as const satisfies Record<string, RouteSpec>;
