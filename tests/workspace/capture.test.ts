@@ -186,6 +186,15 @@ test.each([
   expect(listing(user)).toEqual(listing(root));
 });
 
+test("the patch applies when a symlink moves away and a folder takes its place", async () => {
+  const user = folder();
+  sh(user, "ln -s target link");
+  const { session, workspace, root } = await startRun(user);
+  sh(root, "mv link moved; mkdir link; echo 1 > link/file");
+  git(user, "apply", await session.fetch((await workspace.finish()).artifacts[0]!));
+  expect(listing(user)).toEqual(listing(root));
+});
+
 test("a change that was undone leaves an empty patch", async () => {
   const { workspace, root, step } = await startRun(folder({ a: "1" }));
   write(root, { a: "2", b: "2" });

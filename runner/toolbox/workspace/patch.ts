@@ -1,5 +1,6 @@
 import type { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { foldersOf } from "./disk.ts";
 import { type GitContext, git, gitOutput } from "./git.ts";
 import type { Ledger, PathChange } from "./ledger.ts";
 import type { Store } from "./store.ts";
@@ -10,8 +11,15 @@ export async function writePatch(context: GitContext, store: Store, ledger: Ledg
   if (changes.length === 0) return;
   const env = store.scratchRepository();
   await git(context, ["fast-import", "--quiet", "--done"], { env, input: twoCommits(store, ledger, changes) });
-  const diff = ["diff-tree", "-r", "--patch", "--binary", "--full-index", "--find-renames", "before", "after"];
+  const renames = folderReplacesLink(changes) ? "--no-renames" : "--find-renames";
+  const diff = ["diff-tree", "-r", "--patch", "--binary", "--full-index", renames, "before", "after"];
   await pipeline(gitOutput(context, diff, { env }), output, { end: false });
+}
+
+/** A rename's header has no mode, so `git apply` would think the symlink still there and refuse to write behind it. */
+function folderReplacesLink(changes: PathChange[]) {
+  const folders = foldersOf(changes.filter(({ after }) => after).map(({ path }) => path));
+  return changes.some(({ path, before }) => before?.mode === "120000" && folders.has(path));
 }
 
 function* twoCommits(store: Store, ledger: Ledger, changes: PathChange[]) {
