@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from "commander";
-import { messageOf } from "../protocol/errors.ts";
-import { exitCodes, UsageError } from "./exit.ts";
+import { isKind, messageOf } from "../protocol/errors.ts";
+import { exitCodes } from "./exit.ts";
 import { say } from "./output/print.ts";
 import { createProgram } from "./program.ts";
 
@@ -15,6 +15,6 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode && exitCodes.usage;
   else {
     say(`agent: ${messageOf(error)}`);
-    process.exitCode = error instanceof UsageError ? exitCodes.usage : exitCodes.failed;
+    process.exitCode = isKind(error, "invalid") ? exitCodes.usage : exitCodes.failed;
   }
 }

@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import type { Client } from "../../protocol/client.ts";
-import { isKind } from "../../protocol/errors.ts";
 import type { NewPrompt } from "../../protocol/sessions.ts";
 import { isActive } from "../../protocol/summary.ts";
 import { restrictionOf } from "../config/layers.ts";
@@ -79,7 +78,5 @@ async function followUp(text: string, prefix: string, parts: SubmitParts): Promi
 
 export function submit(text: string, parts: SubmitParts): Promise<Submission> {
   const { session } = parts.options;
-  return (session ? followUp(text, session, parts) : start(text, parts)).catch((error) => {
-    throw isKind(error, "invalid") ? new UsageError(error.message) : error;
-  });
+  return session ? followUp(text, session, parts) : start(text, parts);
 }

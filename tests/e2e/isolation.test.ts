@@ -49,7 +49,7 @@ test("passing a limit or killing the toolbox ends that command and not the sessi
   const { code, result, events } = await exec(small.project(), model.env, small).done();
 
   const [, processes, memory, output, killed, after] = model.toolResults();
-  expect(processes).toMatch(/limit of 64 processes/);
+  expect(processes).toMatch(/process limit of 64/);
   expect(memory).toMatch(/memory/);
   expect(output).toMatch(/2 MiB/);
   expect(killed).toMatch(/sandbox/);

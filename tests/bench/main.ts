@@ -1,0 +1,23 @@
+import { cpus, loadavg, totalmem } from "node:os";
+import { commandSpeed } from "./command.ts";
+import { race } from "./race.ts";
+import { Report } from "./report.ts";
+
+const suites: Record<string, (report: Report) => Promise<void>> = {
+  race,
+  command: commandSpeed,
+};
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(suites);
+const unknown = chosen.find((name) => !suites[name]);
+if (unknown) throw new Error(`There is no suite named ${unknown}. Choose from: ${Object.keys(suites).join(", ")}.`);
+
+const memory = Math.round(totalmem() / 2 ** 30);
+console.log(
+  `${cpus().length} cores (${cpus()[0].model}), ${memory} GiB, Node ${process.version}, load ${loadavg()[0].toFixed(1)}\n`,
+);
+for (const name of chosen) {
+  const report = new Report(name);
+  await suites[name](report);
+  report.print();
+}
