@@ -15,9 +15,9 @@ export function writeFiles(root: string, files: Record<string, string | Buffer>)
   }
 }
 
-const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
+const settings = ["-c", "gc.auto=0", "-c", "user.name=Test", "-c", "user.email=test@example.invalid"];
 export const git = (cwd: string, ...args: string[]) =>
-  execFileSync("git", [...identity, ...args], {
+  execFileSync("git", [...settings, ...args], {
     cwd,
     encoding: "utf8",
     env: { ...process.env, GIT_CONFIG_GLOBAL: "/dev/null" },
