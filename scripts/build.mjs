@@ -6,7 +6,7 @@ import { build } from "esbuild";
 
 const root = join(import.meta.dirname, "..");
 const outdir = resolve(process.argv[2] ?? join(root, "dist"));
-const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+const { dependencies, optionalDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
 // An ES import of a built-in runs all its lazy getters: `node:http` alone then loads a whole fetch implementation.
 const lazyBuiltins = {
@@ -42,7 +42,7 @@ await Promise.all([
     entryPoints: { agent: "cli/main.ts" },
     format: "esm",
     splitting: true,
-    external: [...Object.keys(dependencies), "*.node", "cpu-features", "pg-native"],
+    external: [...Object.keys({ ...dependencies, ...optionalDependencies }), "*.node", "cpu-features", "pg-native"],
     define: { __dirname: "import.meta.dirname" },
     banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
     plugins: [lazyBuiltins],

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from "node:http";
-import type { Redactor } from "../redaction/redactor.ts";
+import type { Redactor } from "../../protocol/redaction/redactor.ts";
 import type { Route } from "./gate.ts";
 import { endToEnd, type Header, headersOf, overrides, without } from "./headers.ts";
 import { formatTarget, parseTarget, parseUrl } from "./hosts.ts";

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { EgressPolicy } from "../../protocol/policy.ts";
-import { formsOf } from "../redaction/forms.ts";
-import { createMask, type Redactor } from "../redaction/redactor.ts";
+import { formsOf } from "../../protocol/redaction/forms.ts";
+import { createMask, type Redactor } from "../../protocol/redaction/redactor.ts";
 import { type Header, without } from "./headers.ts";
 import { namesHost } from "./host-patterns.ts";
 import type { Target } from "./hosts.ts";

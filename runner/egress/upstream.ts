@@ -1,7 +1,7 @@
 import { unescape as percentDecode } from "node:querystring";
 import { DrydockError } from "../../protocol/errors.ts";
-import { formsOf } from "../redaction/forms.ts";
-import { createMask, type Redactor } from "../redaction/redactor.ts";
+import { formsOf } from "../../protocol/redaction/forms.ts";
+import { createMask, type Redactor } from "../../protocol/redaction/redactor.ts";
 import { namesHost, parseHostPattern } from "./host-patterns.ts";
 import { parseTarget, type Target } from "./hosts.ts";
 

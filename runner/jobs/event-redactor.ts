@@ -1,5 +1,5 @@
 import type { RunnerEvent } from "../../protocol/events.ts";
-import type { Redactor } from "../redaction/redactor.ts";
+import type { Redactor } from "../../protocol/redaction/redactor.ts";
 
 /** Takes secrets out of a job's events, even one that is split between two deltas. */
 export class EventRedactor {

@@ -1,7 +1,7 @@
 import { pipeline } from "node:stream";
 import type { ArtifactKind } from "../../protocol/artifacts.ts";
 import type { Bytes } from "../../protocol/client.ts";
-import type { Redactor } from "../redaction/redactor.ts";
+import type { Redactor } from "../../protocol/redaction/redactor.ts";
 import type { SaveArtifact } from "../tools/tool.ts";
 import type { Lease } from "./lease.ts";
 

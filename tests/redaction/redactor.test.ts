@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createMask, createRedactor, type Redactor } from "../../runner/redaction/redactor.ts";
+import { createMask, createRedactor, type Redactor } from "../../protocol/redaction/redactor.ts";
 
 const seeded = { seed: 3, numRuns: 200 };
 const KEY = 'sk-l1ve/9+"é x<y>?~~Zq';
