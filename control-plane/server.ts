@@ -100,7 +100,7 @@ async function assemble(options: ControlPlaneOptions, database: Database, blobs:
     feed: new Feed(database.signals, sessions, log),
     // Each sweep also wakes the dispatcher, for a job that a claim skipped while a failed change held its row.
     leases: new LeaseWatch(database, sessions, leaseMs, log, () => dispatcher.wake()),
-    authenticate: authenticator(options, tokens),
+    authenticate: authenticator(options, tokens, database.sql),
     log,
     onActivity: () => options.onActivity?.(),
   };

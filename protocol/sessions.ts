@@ -3,6 +3,7 @@ import { RunStatus, Usage } from "./events.ts";
 import { sizeLimits } from "./limits.ts";
 import { OperatorSettings } from "./operator.ts";
 import { RunSettings } from "./settings.ts";
+import { ProjectName } from "./team.ts";
 import { Grounding, WorkspaceSource } from "./workspace.ts";
 
 export const SessionStatus = z.enum(["queued", "running", ...RunStatus.options]);
@@ -12,6 +13,8 @@ export const Session = z.object({
   id: z.string(),
   title: z.string(),
   owner: z.string(),
+  project: z.string(),
+  shared: z.boolean(),
   status: SessionStatus,
   workspace: WorkspaceSource,
   image_digest: z.string().nullable(),
@@ -34,6 +37,10 @@ export const NewPrompt = z.strictObject({
 export type NewPrompt = z.input<typeof NewPrompt>;
 
 export const NewSession = z.strictObject({
+  /** Absent, the caller's only project, or else `default`. */
+  project: ProjectName.optional(),
+  /** Lets the project's members steer it and its viewers read it. */
+  shared: z.boolean().default(false),
   workspace: WorkspaceSource,
   image: z.string().min(1).max(500).optional(),
   prompt: NewPrompt,

@@ -71,7 +71,8 @@ function bind(plane: Plane, route: RouteName, handler: (call: UntypedCall) => un
     const id = params.session ?? "";
     let record: Promise<SessionRecord> | undefined;
     const session = () => (record ??= plane.sessions.read(id));
-    await authorize(caller, route, spec, id ? { id, read: session } : undefined);
+    const target = { session: id ? { id, read: session } : undefined, project: params.project };
+    await authorize(plane.database.sql, caller, route, spec, target);
 
     const query = spec.query && parse(spec.query, req.query(), "query");
     const header = (name: string) => incoming.headers[name]?.toString();

@@ -5,6 +5,7 @@ import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { EventBatch } from "../../protocol/jobs.ts";
 import { MiB, sizeLimits } from "../../protocol/limits.ts";
 import type { RouteSpec } from "../../protocol/routes/spec.ts";
+import { ProjectName } from "../../protocol/team.ts";
 import { Sha256 } from "../../protocol/workspace.ts";
 import type { Chunks } from "../artifacts/blobs.ts";
 import type { ParamName } from "./handler.ts";
@@ -16,10 +17,11 @@ export const PathParams = z
   .object({
     session: Id,
     runner: Id,
+    project: ProjectName,
     approval: z.string().max(1000),
     name: ArtifactName,
     pack: Sha256,
-  } satisfies Record<ParamName, z.ZodType>)
+  } satisfies Record<ParamName, z.ZodType> & Record<string, z.ZodType>)
   .partial();
 
 export function bodyLimit({ body }: RouteSpec): number {

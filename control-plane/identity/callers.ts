@@ -1,35 +1,103 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { JobClaims } from "../../protocol/jobs.ts";
+import { FIRST_ADMIN, type Role } from "../../protocol/team.ts";
+import type { Sql } from "../store/database.ts";
 import type { JobTokens } from "./job-tokens.ts";
 
-export type Caller =
-  { kind: "anonymous" } | { kind: "user"; name: string } | { kind: "runner" } | { kind: "job"; claims: JobClaims };
+export interface Credential {
+  id: string;
+  /** Null for the two first tokens, which are not in the database. */
+  expiresAt: number | null;
+}
+
+/** A user, with their rights already narrowed to their token's scope. Ask rights.ts what they may do. */
+export interface UserCaller {
+  kind: "user";
+  name: string;
+  token: Credential;
+  /** A server admin whose token is not confined to projects. They are an admin of every project. */
+  admin: boolean;
+  roles: ReadonlyMap<string, Role>;
+  /** The projects that the token is confined to, if it is. */
+  confinedTo: string[] | null;
+  readOnly: boolean;
+}
+
+export interface RunnerCaller {
+  kind: "runner";
+  token: Credential;
+  /** The projects whose jobs it may claim; null for all. */
+  confinedTo: string[] | null;
+}
+
+export type Caller = { kind: "anonymous" } | UserCaller | RunnerCaller | { kind: "job"; claims: JobClaims };
 
 export type Authenticate = (authorization: string | undefined) => Promise<Caller>;
 
-const hash = (token: string) => createHash("sha256").update(token).digest();
+/** Tokens are 256 random bits, so a fast hash is enough. */
+export const hashToken = (token: string) => createHash("sha256").update(token).digest();
 
-export function authenticator(first: { adminToken: string; runnerToken: string }, jobTokens: JobTokens): Authenticate {
+const firstAdmin: UserCaller = {
+  kind: "user",
+  name: FIRST_ADMIN,
+  token: { id: "first-admin", expiresAt: null },
+  admin: true,
+  roles: new Map(),
+  confinedTo: null,
+  readOnly: false,
+};
+const firstRunner: RunnerCaller = { kind: "runner", token: { id: "first-runner", expiresAt: null }, confinedTo: null };
+
+const refusal = (message: string) => new DrydockError("unauthenticated", message);
+
+export function authenticator(
+  first: { adminToken: string; runnerToken: string },
+  jobTokens: JobTokens,
+  sql: Sql,
+): Authenticate {
   const known: [Buffer, Caller][] = [
-    [hash(first.adminToken), { kind: "user", name: "admin" }],
-    [hash(first.runnerToken), { kind: "runner" }],
+    [hashToken(first.adminToken), firstAdmin],
+    [hashToken(first.runnerToken), firstRunner],
   ];
   return async (authorization) => {
     const token = /^Bearer +(\S+)$/i.exec(authorization ?? "")?.[1];
-    if (!token) {
-      throw new DrydockError(
-        "unauthenticated",
-        "This route needs a token. Set AGENT_TOKEN, or send `Authorization: Bearer TOKEN`.",
-      );
-    }
-    const given = hash(token);
+    if (!token) throw refusal("This route needs a token. Set AGENT_TOKEN, or send `Authorization: Bearer TOKEN`.");
+    const given = hashToken(token);
     const match = known.find(([expected]) => timingSafeEqual(expected, given));
     if (match) return match[1];
     if (token.split(".").length === 3) return { kind: "job", claims: await jobTokens.verify(token) };
-    throw new DrydockError(
-      "unauthenticated",
-      "The server does not know this token. Check AGENT_TOKEN, or AGENT_RUNNER_TOKEN for a runner.",
-    );
+    return holderOf(sql, given.toString("hex"));
   };
+}
+
+/** One query and no cache, so that a change of rights holds on every replica from the next request on. */
+async function holderOf(sql: Sql, hash: string): Promise<UserCaller | RunnerCaller> {
+  const rows = await sql
+    .selectFrom("tokens")
+    .innerJoin("users", "users.name", "tokens.owner")
+    .leftJoin("members", "members.member", "tokens.owner")
+    .select(["id", "kind", "owner", "projects", "read_only", "expires_at", "admin", "project", "role"])
+    .where("hash", "=", hash)
+    .where("disabled", "=", 0)
+    .execute();
+  const [row] = rows;
+  if (!row) {
+    throw refusal(
+      "The server does not know this token, or it was revoked. Run `agent login`, or check AGENT_TOKEN (AGENT_RUNNER_TOKEN for a runner).",
+    );
+  }
+  if (row.expires_at <= Date.now()) throw refusal("This token has expired. Run `agent login`, or get a new token.");
+
+  const token = { id: row.id, expiresAt: row.expires_at };
+  const confinedTo: string[] | null = JSON.parse(row.projects);
+  if (row.kind === "runner") return { kind: "runner", token, confinedTo };
+
+  const roles = new Map<string, Role>();
+  for (const { project, role } of rows) {
+    if (project && role && (confinedTo?.includes(project) ?? true)) roles.set(project, role);
+  }
+  if (row.admin) for (const project of confinedTo ?? []) roles.set(project, "admin");
+  const admin = Boolean(row.admin) && !confinedTo;
+  return { kind: "user", name: row.owner, token, admin, roles, confinedTo, readOnly: Boolean(row.read_only) };
 }

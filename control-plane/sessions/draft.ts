@@ -8,6 +8,8 @@ import { type SessionRecord, toRow } from "./record.ts";
 /** A change to one session, made while its row is locked. The record and the events are committed together. */
 export class Draft {
   readonly rows: Tables["events"][] = [];
+  /** Further statements, sent with the commit in the same round trip. */
+  readonly writes: Write[] = [];
   /** The number of the runner's batch being appended, if that is what this is. */
   batch?: number;
   private readonly entries: Entry[] = [];
@@ -53,14 +55,24 @@ export class Draft {
   }
 }
 
-const changing = ["updated_at", "last_seq", "job", "epoch", "runner", "queued_at", "lease_until", "state"] as const;
+const changing = [
+  "updated_at",
+  "last_seq",
+  "job",
+  "epoch",
+  "runner",
+  "queued_at",
+  "lease_until",
+  "shared",
+  "state",
+] as const;
 
-/** At most three statements, however many sessions changed. */
+/** At most three statements besides the drafts' own, however many sessions changed. */
 export function writesOf(tx: Sql, drafts: Draft[]): Write[] {
   const sessions = drafts.filter((draft) => draft.changed).map((draft) => toRow(draft.session));
   const events = drafts.flatMap((draft) => draft.rows);
   const ended = drafts.filter((draft) => draft.endsJob).map((draft) => draft.session.id);
-  const writes: Write[] = [];
+  const writes = drafts.flatMap((draft) => draft.writes);
   if (sessions.length > 0) {
     const upsert = tx.insertInto("sessions").values(sessions);
     writes.push(

@@ -33,8 +33,20 @@ export const toRow = (session: SessionRecord): Row => ({ ...session, state: seri
 export const workspaceOf = (session: SessionRecord): WorkspaceSource => JSON.parse(session.workspace);
 
 export function describeSession(session: SessionRecord): Session {
-  const { id, title, owner, last_seq, created_at, updated_at, state } = session;
-  return { id, title, owner, ...state.summary, workspace: workspaceOf(session), last_seq, created_at, updated_at };
+  const { id, title, owner, project, last_seq, created_at, updated_at, state } = session;
+  const shared = Boolean(session.shared);
+  return {
+    id,
+    title,
+    owner,
+    project,
+    shared,
+    ...state.summary,
+    workspace: workspaceOf(session),
+    last_seq,
+    created_at,
+    updated_at,
+  };
 }
 
 export const noSuchSession = (id: string) =>

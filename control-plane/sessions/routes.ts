@@ -1,9 +1,10 @@
 import { type Handlers, JsonStream } from "../api/handler.ts";
+import { maySee, visibleTo } from "../identity/rights.ts";
 import { cancelRun } from "../jobs/lifecycle.ts";
 import type { Plane } from "../plane.ts";
 import { traceSubmission } from "../tracing.ts";
 import { answerApproval } from "./approvals.ts";
-import { describeSession, fromRow } from "./record.ts";
+import { describeSession, fromRow, noSuchSession } from "./record.ts";
 import type { LoggedEvent } from "./store.ts";
 import { addPrompt, startSession } from "./submit.ts";
 
@@ -12,23 +13,24 @@ export function sessionRoutes(plane: Plane) {
   return {
     "POST /v1/sessions": ({ route, caller, header, body }) =>
       traceSubmission(route, header("traceparent"), (traceparent) =>
-        startSession(plane, { author: caller.name, idempotencyKey: header("idempotency-key"), traceparent }, body),
+        startSession(plane, { caller, idempotencyKey: header("idempotency-key"), traceparent }, body),
       ),
 
     "POST /v1/sessions/{session}/prompts": ({ route, caller, header, params, body }) =>
       traceSubmission(route, header("traceparent"), (traceparent) => {
-        const by = { author: caller.name, idempotencyKey: header("idempotency-key"), traceparent };
+        const by = { caller, idempotencyKey: header("idempotency-key"), traceparent };
         return addPrompt(plane, by, params.session, body);
       }),
 
-    async "GET /v1/sessions"({ query: { limit, before, prefix } }) {
+    async "GET /v1/sessions"({ caller, query: { limit, before, prefix } }) {
       if (/[^a-z0-9]/.test(`${before ?? ""}${prefix ?? ""}`)) return { sessions: [] };
-      let list = database.sql.selectFrom("sessions").selectAll();
+      let list = database.sql.selectFrom("sessions").selectAll().where(visibleTo(caller));
       // Unlike LIKE, a range uses the key's index on both databases.
       if (prefix) list = list.where("id", ">=", prefix).where("id", "<", `${prefix}~`);
       if (before) {
-        const { created_at } = await sessions.read(before);
-        list = list.where((eb) => eb(eb.refTuple("created_at", "id"), "<", eb.tuple(created_at, before)));
+        const last = await sessions.read(before);
+        if (!maySee(caller, last)) throw noSuchSession(before);
+        list = list.where((eb) => eb(eb.refTuple("created_at", "id"), "<", eb.tuple(last.created_at, before)));
       }
       const rows = await list.orderBy("created_at", "desc").orderBy("id", "desc").limit(limit).execute();
       return { sessions: rows.map((row) => describeSession(fromRow(row))) };

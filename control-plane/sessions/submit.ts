@@ -7,10 +7,14 @@ import type { NewPrompt, NewSession, Submitted } from "../../protocol/sessions.t
 import { serialize, storableText } from "../../protocol/storage.ts";
 import { emptySummary } from "../../protocol/summary.ts";
 import type { WorkspaceSource } from "../../protocol/workspace.ts";
+import { auditWrite } from "../audit/record.ts";
 import { digestOf } from "../digest.ts";
+import type { UserCaller } from "../identity/callers.ts";
+import { requireRole, usualProject } from "../identity/rights.ts";
 import { queueRun } from "../jobs/lifecycle.ts";
 import type { Plane } from "../plane.ts";
 import type { Sql } from "../store/database.ts";
+import { readProject } from "../team/projects.ts";
 import type { Draft } from "./draft.ts";
 import { type SessionRecord, toRow } from "./record.ts";
 
@@ -18,7 +22,7 @@ type Prompt = z.output<typeof NewPrompt>;
 type Receipt = z.output<typeof Submitted>;
 
 export interface Submission {
-  author: string;
+  caller: UserCaller;
   idempotencyKey: string | undefined;
   traceparent: string | null;
 }
@@ -32,11 +36,19 @@ export function startSession(plane: Plane, by: Submission, asked: z.output<typeo
     checkGitUrl(workspace.url);
     if (workspace.ref) checkGitRef(workspace.ref);
   }
-  const session = newRecord(by.author, asked);
+  const project = asked.project ?? usualProject(by.caller);
+  requireRole(by.caller, project, "member");
+  const session = newRecord(by.caller.name, project, asked);
   return plane.sessions.transact(async (tx, open) => {
     const receipt = { session_id: session.id, seq: 2 };
-    const earlier = await reserve(tx, by, [workspace, image, prompt.text, prompt.settings], receipt);
+    const earlier = await reserve(
+      tx,
+      by,
+      [project, asked.shared, workspace, image, prompt.text, prompt.settings],
+      receipt,
+    );
     if (earlier) return earlier;
+    await readProject(tx, project);
     await tx.insertInto("sessions").values(toRow(session)).execute();
     const draft = open(session);
     draft.append({ type: "session_created", workspace, image });
@@ -97,11 +109,13 @@ async function appendPrompt({ operators }: Plane, draft: Draft, by: Submission, 
   const seq = draft.append({
     type: "prompt",
     text,
-    author: by.author,
+    author: by.caller.name,
     settings,
     grounding,
     awaits_snapshot: sends_snapshot,
   });
+  const details = { project: session.project, seq, model, mode: settings.mode };
+  draft.writes.push(auditWrite(tx, by.caller, "session.prompt", session.id, details));
   if (steers) session.state.unread_prompt = seq;
   else {
     session.state.awaits_snapshot = sends_snapshot;
@@ -112,7 +126,7 @@ async function appendPrompt({ operators }: Plane, draft: Draft, by: Submission, 
 /** Records the receipt under the idempotency key, or returns the one already there. A twin in flight is waited for. */
 async function reserve(tx: Sql, by: Submission, asked: unknown, receipt: Receipt): Promise<Receipt | undefined> {
   if (by.idempotencyKey === undefined) return undefined;
-  const identity = { owner: by.author, key: digestOf(by.idempotencyKey) };
+  const identity = { owner: by.caller.name, key: digestOf(by.idempotencyKey) };
   const request = digestOf(asked);
   const { numInsertedOrUpdatedRows } = await tx
     .insertInto("submissions")
@@ -129,7 +143,11 @@ async function reserve(tx: Sql, by: Submission, asked: unknown, receipt: Receipt
   throw new DrydockError("conflict", "This Idempotency-Key was used for a different request. Send a new key.");
 }
 
-function newRecord(owner: string, { workspace, image, prompt }: z.output<typeof NewSession>): SessionRecord {
+function newRecord(
+  owner: string,
+  project: string,
+  { workspace, image, prompt, shared }: z.output<typeof NewSession>,
+): SessionRecord {
   const id = Array.from({ length: 20 }, () => ID_LETTERS[randomInt(ID_LETTERS.length)]).join("");
   const [firstLine = ""] = prompt.text
     .trimStart()
@@ -139,10 +157,12 @@ function newRecord(owner: string, { workspace, image, prompt }: z.output<typeof 
   return {
     id,
     owner,
+    project,
+    shared: shared ? 1 : 0,
     title: storableText(firstLine.trimEnd()),
     workspace: serialize(workspace),
     image: image ? storableText(image) : null,
-    source: digestOf([owner, workspace.kind, sourceOf(workspace) ?? id]),
+    source: digestOf([project, owner, shared, workspace.kind, sourceOf(workspace) ?? id]),
     created_at: now,
     updated_at: now,
     last_seq: 0,

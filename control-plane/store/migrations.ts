@@ -1,18 +1,36 @@
 import { sql } from "kysely";
 import { DrydockError } from "../../protocol/errors.ts";
+import { DEFAULT_PROJECT, FIRST_ADMIN } from "../../protocol/team.ts";
 import type { Database } from "./database.ts";
 
 const ofSession = "session_id text not null references sessions on delete cascade";
+const ofProject = "project text not null references projects";
 const blob = "blob text not null, size bigint not null, sha256 text not null";
 
 /** The stored format's version is the number of these that have run. Each is SQL that both databases accept. */
 const migrationsFor = ({ byteOrder }: Database) => [
   [
+    `create table users (
+      name text collate ${byteOrder} primary key, admin integer not null, disabled integer not null, issuer text,
+      subject text, created_at bigint not null, unique (issuer, subject))`,
+    `insert into users values ('${FIRST_ADMIN}', 1, 0, null, null, ${Date.now()})`,
+    "create table projects (name text primary key, policy text, created_at bigint not null)",
+    `insert into projects values ('${DEFAULT_PROJECT}', null, ${Date.now()})`,
+    `create table members (
+      member text not null references users, ${ofProject}, role text not null, primary key (member, project))`,
+    `create table tokens (
+      id text primary key, hash text not null unique, kind text not null, owner text not null references users,
+      label text not null, projects text not null, read_only integer not null, created_at bigint not null,
+      expires_at bigint not null)`,
+    "create index tokens_by_owner on tokens (owner)",
+    `create table audit (
+      id text collate ${byteOrder} primary key, at bigint not null, actor text not null, token text,
+      action text not null, target text not null, project text, details text not null)`,
     `create table sessions (
       id text collate ${byteOrder} primary key, owner text not null, title text not null, workspace text not null, image text,
       source text not null, created_at bigint not null, updated_at bigint not null, last_seq integer not null,
       job text, epoch integer not null, runner text, queued_at bigint not null, lease_until bigint not null,
-      state text not null)`,
+      ${ofProject}, shared integer not null, state text not null)`,
     "create index sessions_by_age on sessions (created_at, id)",
     "create index sessions_with_jobs on sessions (job, queued_at) where job is not null",
     `create table events (

@@ -1,17 +1,57 @@
 import type { ArtifactKind } from "../../protocol/artifacts.ts";
 import type { EventType } from "../../protocol/events.ts";
+import type { Role } from "../../protocol/team.ts";
+
+/** SQLite has no booleans. */
+export type Flag = 0 | 1;
 
 /** Times are in milliseconds since 1970. JSON is kept as text, which both databases return unchanged. */
 export interface Tables {
   format: { version: number };
+  /** A name never changes and is never used again. One who signs in by OIDC has an issuer and a subject. */
+  users: {
+    name: string;
+    admin: Flag;
+    disabled: Flag;
+    issuer: string | null;
+    subject: string | null;
+    created_at: number;
+  };
+  /** Its `policy`, if it has one, takes the place of the server's. */
+  projects: { name: string; policy: string | null; created_at: number };
+  members: { member: string; project: string; role: Role };
+  tokens: {
+    id: string;
+    hash: string;
+    kind: "user" | "runner";
+    owner: string;
+    label: string;
+    /** The names that it is confined to, or JSON's null. */
+    projects: string;
+    read_only: Flag;
+    created_at: number;
+    expires_at: number;
+  };
+  audit: {
+    id: string;
+    at: number;
+    actor: string;
+    token: string | null;
+    action: string;
+    target: string;
+    project: string | null;
+    details: string;
+  };
   /** The row that every change to a session locks. It holds the lease too, so one lock orders and fences a write. */
   sessions: {
     id: string;
     owner: string;
+    project: string;
+    shared: Flag;
     title: string;
     workspace: string;
     image: string | null;
-    /** Equal for one owner's sessions on one source. */
+    /** Equal for one owner's sessions on one source in one project, if they began equally shared. */
     source: string;
     created_at: number;
     updated_at: number;

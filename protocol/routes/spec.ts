@@ -1,10 +1,12 @@
 import { z } from "zod";
 
 /**
- * Who may call a route. For a route with a `{session}`, `reader` and `writer` are rights on that session, and
- * `job` is the token of its current lease.
+ * Who may call a route. With a `{session}` or a `{project}` in the path, `reader`, `writer` and `project_admin` are
+ * the roles viewer, member and admin there; `owner` is a writer who owns the session or is an admin of its project;
+ * and `job` is the token of the session's current lease. With neither, every user is a reader and a writer, and the
+ * handler checks their role. `admin` is a server admin. A read-only token opens only GET and `reader` routes.
  */
-export type Access = "anyone" | "reader" | "writer" | "admin" | "runner" | "job";
+export type Access = "anyone" | "reader" | "writer" | "owner" | "project_admin" | "admin" | "runner" | "job";
 
 export interface RouteSpec {
   summary: string;
