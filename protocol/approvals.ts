@@ -11,6 +11,8 @@ export class Approvals {
   readonly granted = new Set<string>();
 
   private readonly byCall = new Map<string, string>();
+  /** An answer may be stored just before a runner's withdrawal, and reach that runner after it. */
+  private readonly unanswered = new Map<string, ApprovalSubject>();
 
   /** The id of the question already put for this call, or still open for this host. */
   questionFor(subject: ApprovalSubject): string | undefined {
@@ -21,14 +23,19 @@ export class Approvals {
   apply(event: EventBody): void {
     if (event.type === "approval_requested" && !this.answers.has(event.approval_id)) {
       this.pending.set(event.approval_id, event);
+      this.unanswered.set(event.approval_id, event.subject);
       if (event.subject.kind === "tool") this.byCall.set(event.subject.call_id, event.approval_id);
     } else if (event.type === "approval_resolved") {
-      const request = this.pending.get(event.approval_id);
-      if (!request) return;
+      const subject = this.unanswered.get(event.approval_id);
+      if (!subject) return;
+      this.unanswered.delete(event.approval_id);
       this.pending.delete(event.approval_id);
       this.answers.set(event.approval_id, event.answer);
-      if (event.answer === "session" || event.answer === "always") this.granted.add(grantKey(request.subject));
+      if (event.answer === "session" || event.answer === "always") this.granted.add(grantKey(subject));
+    } else if (event.type === "approval_withdrawn") {
+      this.pending.delete(event.approval_id);
     } else if (event.type === "run_finished") {
+      this.unanswered.clear();
       this.pending.clear();
     }
   }

@@ -123,6 +123,8 @@ const runnerEvents = [
   /** The workspace went back to the last checkpoint, so these calls lost their file changes. */
   event("rolled_back", { call_ids: z.array(z.string()) }),
   event("approval_requested", { approval_id: z.string(), subject: ApprovalSubject, reason: z.string() }),
+  /** Nothing waits for the answer any more. */
+  event("approval_withdrawn", { approval_id: z.string() }),
   event("egress", {
     host: z.string(),
     port: z.int(),

@@ -21,7 +21,7 @@ export type EgressRule = z.infer<typeof EgressRule>;
 /** The sandbox sees a placeholder in `env`; the proxy swaps it for the secret in requests to `host`. */
 export const Credential = z.strictObject({
   secret: SecretName,
-  host: pattern,
+  host: pattern.refine((host) => !/^\*$|\/0+$/.test(host), "name the secret's own host, or anybody could collect it"),
   ports: EgressRule.shape.ports,
   env: SecretName.optional(),
 });

@@ -18,6 +18,7 @@ export const isStored: Record<EventType, boolean> = {
   checkpoint: true,
   rolled_back: true,
   approval_requested: true,
+  approval_withdrawn: true,
   egress: true,
   run_finished: true,
   text_delta: false,

@@ -31,6 +31,8 @@ function paragraphs(event: EventBody): string[] {
       return [`_Approval ${event.approval_id}: ${event.reason}_`];
     case "approval_resolved":
       return [`_${event.author} answered ${event.approval_id}: ${event.answer}._`];
+    case "approval_withdrawn":
+      return [`_Approval ${event.approval_id} was withdrawn._`];
     case "egress":
       return event.allowed ? [] : [`_Refused ${event.host}:${event.port}: ${event.reason}_`];
     case "run_finished":

@@ -1,22 +1,57 @@
-import { createInterface } from "node:readline/promises";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Approvals } from "../../protocol/approvals.ts";
 import type { Client } from "../../protocol/client.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { ApprovalAnswer, EventOf, StreamEvent } from "../../protocol/events.ts";
 import { say } from "../output/print.ts";
 
-const ANSWERS: Record<string, ApprovalAnswer> = { y: "once", s: "session", a: "always", n: "deny" };
+type Request = EventOf<"approval_requested">;
 
-export function describeApproval({ subject, reason }: EventOf<"approval_requested">): string {
+const WORDS: Record<string, ApprovalAnswer> = { yes: "once", session: "session", always: "always", no: "deny" };
+const CHOICES = "    [y]es, for this [s]ession, [a]lways, [n]o? ";
+const DISCARD_MS = 50;
+
+/** The whole word or its first letter: "abort" must not mean "always". */
+const answerIn = (line: string) =>
+  Object.entries(WORDS).find(([word]) => [word, word.charAt(0)].includes(line.trim().toLowerCase()))?.[1];
+
+export function describeApproval({ subject, reason }: Request): string {
   const what =
-    subject.kind === "host" ? `connect to ${subject.host}:${subject.port}` : `${subject.tool}: ${subject.scope}`;
+    subject.kind === "host" ? `a connection to ${subject.host}:${subject.port}` : `${subject.tool}: ${subject.scope}`;
   return `${what.replaceAll("\n", "\n    ")}\n    (${reason})`;
 }
 
-/** Puts a run's approvals to the person at the terminal, one at a time; one answered elsewhere is withdrawn. */
+/** What was typed before a question was shown is no answer to it. Raw mode also frees an unfinished line. */
+async function discardTyped(): Promise<void> {
+  process.stdin.setRawMode(true).resume();
+  await sleep(DISCARD_MS);
+  process.stdin.setRawMode(false).pause();
+}
+
+/** Undefined if the question is withdrawn or the input ends. */
+async function readAnswer(signal: AbortSignal): Promise<ApprovalAnswer | undefined> {
+  const lines = createInterface({ input: process.stdin, terminal: false, signal });
+  try {
+    process.stderr.write(CHOICES);
+    for await (const line of lines) {
+      const answer = answerIn(line);
+      if (answer) return answer;
+      process.stderr.write(CHOICES);
+    }
+    say("");
+    return undefined;
+  } finally {
+    lines.close();
+  }
+}
+
+/** Puts a run's approvals to the person at the terminal, one at a time; one settled elsewhere is taken back. */
 export class ApprovalPrompt {
   private readonly approvals = new Approvals();
   private asking: { id: string; withdraw: AbortController } | undefined;
+  /** One question lets go of the terminal before the next takes it. */
+  private turn = Promise.resolve();
 
   constructor(
     private readonly client: Client,
@@ -24,18 +59,26 @@ export class ApprovalPrompt {
     private readonly remote: string | undefined,
   ) {}
 
+  /** While it is, a passing line of output would overwrite the question. */
+  get isAsking(): boolean {
+    return this.asking !== undefined;
+  }
+
   apply(event: StreamEvent): void {
+    const withdrawn = event.type === "approval_withdrawn" && this.approvals.pending.has(event.approval_id);
     this.approvals.apply(event);
-    if (event.type === "approval_resolved") say(`    ${event.author} answered: ${event.answer}`);
+    if (this.asking && !this.approvals.pending.has(this.asking.id)) this.close();
+    if (event.type === "approval_resolved") this.inTurn(() => say(`    ${event.author} answered: ${event.answer}`));
+    if (withdrawn) this.inTurn(() => say(`    Approval ${event.approval_id} is withdrawn: nothing waits for it now.`));
     if (!process.stdin.isTTY) {
-      if (event.type !== "approval_requested") return;
-      const command = `agent approve${this.remote ? ` --remote ${this.remote}` : ""} ${this.session} ${event.approval_id}`;
-      say(`Waiting for approval to run ${describeApproval(event)}\n    Answer with: ${command}`);
+      if (event.type === "approval_requested") this.inTurn(() => this.referToCommand(event));
       return;
     }
-    if (this.asking && !this.approvals.pending.has(this.asking.id)) this.close();
     const [next] = this.approvals.pending.values();
-    if (next && !this.asking) this.ask(next).catch((error) => error.name === "AbortError" || say(messageOf(error)));
+    if (!next || this.asking) return;
+    const withdraw = new AbortController();
+    this.asking = { id: next.approval_id, withdraw };
+    this.inTurn(() => this.ask(next, withdraw.signal));
   }
 
   close(): void {
@@ -43,22 +86,23 @@ export class ApprovalPrompt {
     this.asking = undefined;
   }
 
-  private async ask(request: EventOf<"approval_requested">): Promise<void> {
-    const withdraw = new AbortController();
-    this.asking = { id: request.approval_id, withdraw };
+  private inTurn(work: () => void | Promise<void>): void {
+    this.turn = this.turn.then(work).catch((error) => say(messageOf(error)));
+  }
+
+  private referToCommand(request: Request): void {
+    const command = `agent approve${this.remote ? ` --remote ${this.remote}` : ""} ${this.session} ${request.approval_id}`;
+    say(`Waiting for approval of ${describeApproval(request)}\n    Answer with: ${command}`);
+  }
+
+  private async ask(request: Request, withdrawn: AbortSignal): Promise<void> {
+    if (!process.stdin.readable) return this.referToCommand(request);
+    await discardTyped();
+    if (withdrawn.aborted) return;
     say(`Approve ${describeApproval(request)}`);
-    const terminal = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
-    let answer: ApprovalAnswer | undefined;
-    try {
-      while (!answer) {
-        const typed = await terminal.question("    [y]es, for this [s]ession, [a]lways, [n]o? ", {
-          signal: withdraw.signal,
-        });
-        answer = ANSWERS[typed.trim().charAt(0).toLowerCase()];
-      }
-    } finally {
-      terminal.close();
-    }
+    const answer = await readAnswer(withdrawn);
+    if (withdrawn.aborted) return;
+    if (!answer) return this.referToCommand(request);
     const call = { session: this.session, approval: request.approval_id, body: { answer } };
     await this.client.call("POST /v1/sessions/{session}/approvals/{approval}", call);
   }

@@ -113,7 +113,7 @@ async function accompany({ sessionId: session, seq, tree }: Submission, company:
     for await (const event of client.follow("GET /v1/sessions/{session}/stream", call)) {
       run.apply(event);
       if (options.json) printJson(event);
-      else view.show(event);
+      else if (event.seq !== undefined || !approvals.isAsking) view.show(event);
       approvals.apply(event);
       delivery?.apply(event, fail);
       if (event.type === "assistant_message") usage = addUsage(usage, event.usage);

@@ -11,7 +11,7 @@ export async function answerApproval(draft: Draft, id: string, given: { answer: 
     .selectFrom("events")
     .select("json")
     .where("session_id", "=", session.id)
-    .where("type", "in", ["approval_requested", "approval_resolved", "run_finished"])
+    .where("type", "in", ["approval_requested", "approval_resolved", "approval_withdrawn", "run_finished"])
     .orderBy("seq")
     .execute();
   const approvals = new Approvals();
@@ -23,7 +23,8 @@ export async function answerApproval(draft: Draft, id: string, given: { answer: 
     approvals.apply(event);
   }
   const request = approvals.pending.get(id);
-  if (!request) throw new DrydockError("not_found", "No such approval is waiting. Its run may have ended.");
+  if (!request)
+    throw new DrydockError("not_found", "No such approval is waiting. Its connection or its run may have ended.");
 
   draft.append({ type: "approval_resolved", approval_id: id, ...given });
   if (given.answer === "always") {

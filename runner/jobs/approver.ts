@@ -12,7 +12,17 @@ export type Approver = (
 
 /** Questions and answers are events, so both outlive any one process. */
 export function createApprover(journal: Journal, always: readonly string[]): Approver {
-  const { approvals, run } = journal.state;
+  const { approvals, conversation, run } = journal.state;
+  const withdraw = (approval_id: string) => {
+    if (approvals.pending.has(approval_id)) journal.emit({ type: "approval_withdrawn", approval_id });
+  };
+  // An earlier runner's connections went with it, and so did the calls that were not left for this one.
+  for (const { approval_id, subject } of approvals.pending.values()) {
+    if (subject.kind === "host" || !conversation.openCalls.some(({ id }) => id === subject.call_id)) {
+      withdraw(approval_id);
+    }
+  }
+
   return async (subject, reason, signal) => {
     const key = grantKey(subject);
     let id = approvals.questionFor(subject);
@@ -24,6 +34,8 @@ export function createApprover(journal: Journal, always: readonly string[]): App
       journal.emit({ type: "approval_requested", approval_id: id, subject, reason });
     }
     const asked = id;
+    // A call's question outlives a handover. A host's would let in whichever connection came next.
+    if (subject.kind === "host") signal.addEventListener("abort", () => withdraw(asked));
     const answer = await journal.until(() => approvals.answers.get(asked), signal);
     if (subject.kind === "tool" && answer !== "deny") {
       journal.emit({ type: "tool_started", call_id: subject.call_id });

@@ -134,6 +134,7 @@ export class JobRun {
       policy: job.policy.permissions,
       mode: () => this.settings.mode,
       approve,
+      wasAsked: (subject) => journal.state.approvals.questionFor(subject) !== undefined,
       cwd,
       signal: waiting,
     });

@@ -1,4 +1,4 @@
-import type { ToolCall } from "../../protocol/events.ts";
+import type { ApprovalSubject, ToolCall } from "../../protocol/events.ts";
 import type { PermissionMode, PermissionPolicy } from "../../protocol/policy.ts";
 import type { Approver } from "../jobs/approver.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -19,20 +19,23 @@ interface GateParts {
   /** Read for each call, since a prompt during the run can change it. */
   mode(): PermissionMode;
   approve: Approver;
+  /** Whether an earlier runner put this call to the user. That question stands, even if the mode is wider by now. */
+  wasAsked(subject: ApprovalSubject): boolean;
   cwd: string;
   signal: AbortSignal;
 }
 
-export function createGate({ policy, mode, approve, cwd, signal }: GateParts): Gate {
+export function createGate({ policy, mode, approve, wasAsked, cwd, signal }: GateParts): Gate {
   return {
     deniedPaths: (tool) => deniedPaths(policy, tool.name),
     async refusal(call, tool, args) {
       const judged = { tool: tool.name, effect: tool.effect, subject: tool.subject?.(args) ?? {}, cwd };
       const { verdict, reason, scope } = await judgeCall(judged, { policy, mode: mode() });
-      if (verdict === "allow") return undefined;
+      const subject = { kind: "tool", call_id: call.id, tool: tool.name, scope } as const;
+      if (verdict === "allow" && !wasAsked(subject)) return undefined;
       if (verdict === "deny") return { outcome: "refused", output: `Refused by policy: ${reason}` };
 
-      const answer = await approve({ kind: "tool", call_id: call.id, tool: tool.name, scope }, reason, signal);
+      const answer = await approve(subject, reason, signal);
       if (answer === "nobody")
         return {
           outcome: "unapproved",

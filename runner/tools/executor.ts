@@ -86,6 +86,8 @@ export function createExecutor({ environment, gate, journal, saveArtifact, cwd, 
       for (const group of groups(calls)) {
         for (const result of await Promise.all(group.map(timed))) {
           journal.emit(result);
+          // Until a denial is stored, a takeover believes that none of the calls after it has started.
+          if (result.outcome === "refused") await journal.durable();
           if (neverRan(result) || !group.some(({ name }) => mayWrite(name))) continue;
           // The capture runs while the model thinks. A failure surfaces at the next write, or at the run's end.
           capturing = (await environment).workspace.capture(result.call_id);
