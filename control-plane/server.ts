@@ -1,5 +1,4 @@
 import { chmodSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
 import type { Logger } from "pino";
 import { DrydockError } from "../protocol/errors.ts";
 import type { OperatorSettings } from "../protocol/operator.ts";
@@ -7,8 +6,6 @@ import type { ServerAddress } from "../protocol/transport.ts";
 import { createApi } from "./api/app.ts";
 import { type Listen, listen } from "./api/listen.ts";
 import type { Blobs } from "./artifacts/blobs.ts";
-import { openFolder } from "./artifacts/folder.ts";
-import type { S3Location } from "./artifacts/s3.ts";
 import { handlersOf } from "./handlers.ts";
 import { authenticator } from "./identity/callers.ts";
 import { JobTokens } from "./identity/job-tokens.ts";
@@ -19,16 +16,13 @@ import { Operators } from "./jobs/operators.ts";
 import type { Plane } from "./plane.ts";
 import { GroupCommit } from "./sessions/group-commit.ts";
 import { SessionStore } from "./sessions/store.ts";
+import { openBlobs, type Storage } from "./storage.ts";
 import type { Database } from "./store/database.ts";
 import { openDatabase } from "./store/open.ts";
 import { Feed } from "./streams/feed.ts";
 
-export interface ControlPlaneOptions {
-  /** A private folder for the SQLite file, the artifacts and the key that seals local settings. */
-  home: string;
+export interface ControlPlaneOptions extends Storage {
   listen: Listen;
-  databaseUrl?: string;
-  s3?: S3Location;
   adminToken: string;
   runnerToken: string;
   operator: OperatorSettings;
@@ -48,7 +42,7 @@ export interface ControlPlane {
 }
 
 export async function startControlPlane(options: ControlPlaneOptions): Promise<ControlPlane> {
-  const { home, s3 } = options;
+  const { home } = options;
   if (options.adminToken === options.runnerToken) {
     throw new DrydockError(
       "invalid",
@@ -68,7 +62,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   };
   try {
     const database = keep(await openDatabase(home, options.databaseUrl, options.log));
-    const blobs = keep(s3 ? await (await import("./artifacts/s3.ts")).openS3(s3) : openFolder(join(home, "artifacts")));
+    const blobs = keep(await openBlobs(options));
     const plane = await assemble(options, database, blobs);
     const waiting = [plane.leases, plane.dispatcher, plane.feed].map(keep);
     const server = keep(await listen(options.listen, createApi(plane, handlersOf(plane))));

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startControlPlane } from "../../control-plane/server.ts";
 import { OperatorSettings } from "../../protocol/operator.ts";
@@ -9,6 +9,7 @@ import { operatorSettings } from "../config/operator.ts";
 import { agentHome } from "../home.ts";
 import { print } from "../output/print.ts";
 import { runService } from "../services/lifetime.ts";
+import { holdServerHome, serverStorage } from "../services/storage.ts";
 
 /** One that is made is kept in a file and never printed, since a server's output ends up in logs. */
 function firstToken(variable: string, file: string): { token: string; place: string } {
@@ -21,21 +22,16 @@ function firstToken(variable: string, file: string): { token: string; place: str
 
 export default async function serve({ port, host }: { port: number; host: string }): Promise<void> {
   const operator = OperatorSettings.parse(operatorSettings(await loadConfig(agentHome())));
-  const home = join(agentHome(), "server");
-  mkdirSync(home, { recursive: true, mode: 0o700 });
+  const storage = serverStorage();
+  const { home } = storage;
+  const release = holdServerHome(storage);
   const admin = firstToken("AGENT_ADMIN_TOKEN", join(home, "admin-token"));
   const runner = firstToken("AGENT_RUNNER_TOKEN", join(home, "runner-token"));
-  const { DATABASE_URL, AGENT_S3_BUCKET, AGENT_S3_PREFIX } = process.env;
-
-  // The SDK would print its notice about Node 20 into the JSON log.
-  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
 
   await runService("control-plane", async ({ log, signalled }) => {
     const server = await startControlPlane({
-      home,
+      ...storage,
       listen: { port, host },
-      databaseUrl: DATABASE_URL || undefined,
-      s3: AGENT_S3_BUCKET ? { bucket: AGENT_S3_BUCKET, prefix: AGENT_S3_PREFIX } : undefined,
       adminToken: admin.token,
       runnerToken: runner.token,
       operator,
@@ -47,5 +43,6 @@ export default async function serve({ port, host }: { port: number; host: string
     );
     await signalled;
     await server.close();
+    release();
   });
 }

@@ -1,14 +1,14 @@
 import { sql } from "kysely";
 import { DrydockError } from "../../protocol/errors.ts";
 import { DEFAULT_PROJECT, FIRST_ADMIN } from "../../protocol/team.ts";
-import type { Database } from "./database.ts";
+import type { Database, Sql } from "./database.ts";
 
 const ofSession = "session_id text not null references sessions on delete cascade";
 const ofProject = "project text not null references projects";
 const blob = "blob text not null, size bigint not null, sha256 text not null";
 
 /** The stored format's version is the number of these that have run. Each is SQL that both databases accept. */
-const migrationsFor = ({ byteOrder }: Database) => [
+export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
   [
     `create table users (
       name text collate ${byteOrder} primary key, admin integer not null, disabled integer not null, issuer text,
@@ -52,26 +52,38 @@ const migrationsFor = ({ byteOrder }: Database) => [
   ],
 ];
 
-export function migrate(database: Database): Promise<void> {
-  const migrations = migrationsFor(database);
+export type Migrations = typeof migrationsFor;
+
+/** `what` starts the sentence, as in "The database". */
+export function requireKnownFormat(what: string, version: number, newest: number): void {
+  if (version <= newest) return;
+  const message = `${what} has format ${version}, and this installation reads up to format ${newest}. Upgrade Drydock.`;
+  throw new DrydockError("conflict", message);
+}
+
+export async function storedFormat(tx: Sql): Promise<number> {
+  const applied = await tx.selectFrom("format").select("version").execute();
+  return Math.max(0, ...applied.map((row) => row.version));
+}
+
+/** Runs those of `migrations` that have not run. */
+export async function applyMigrations(tx: Sql, migrations: string[][]): Promise<void> {
+  await sql`create table if not exists format (version integer primary key)`.execute(tx);
+  const version = await storedFormat(tx);
+  requireKnownFormat("The database", version, migrations.length);
+  for (const [index, statements] of migrations.entries()) {
+    if (index < version) continue;
+    for (const statement of statements) await sql.raw(statement).execute(tx);
+    await tx
+      .insertInto("format")
+      .values({ version: index + 1 })
+      .execute();
+  }
+}
+
+export function migrate(database: Database, migrations: Migrations): Promise<void> {
   return database.sql.transaction().execute(async (tx) => {
     await database.excludeReplicas(tx);
-    await sql`create table if not exists format (version integer primary key)`.execute(tx);
-    const applied = await tx.selectFrom("format").select("version").execute();
-    const version = Math.max(0, ...applied.map((row) => row.version));
-    if (version > migrations.length) {
-      throw new DrydockError(
-        "conflict",
-        `The database has format ${version}, and this installation reads up to format ${migrations.length}. Upgrade Drydock.`,
-      );
-    }
-    for (const [index, statements] of migrations.entries()) {
-      if (index < version) continue;
-      for (const statement of statements) await sql.raw(statement).execute(tx);
-      await tx
-        .insertInto("format")
-        .values({ version: index + 1 })
-        .execute();
-    }
+    await applyMigrations(tx, migrations(database));
   });
 }

@@ -8,7 +8,7 @@ import { toPayloads } from "./notifications.ts";
 import { CHANNEL, listen } from "./postgres-listener.ts";
 import type { Tables } from "./tables.ts";
 
-const MIGRATION_LOCK = 0x64_72_79_64;
+export const MIGRATION_LOCK = 0x64_72_79_64;
 /** SQLSTATEs that pass: connections, conflicts, resources, shutdowns and timeouts, or a demoted primary. */
 const OUTAGE = /^(08|40|53|57|58|25006|25P03|55P03)/;
 
