@@ -69,7 +69,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     // These end first, or the server would wait for their connections.
     keep({ close: () => waiting.map((part) => part.close()) });
     // The runner that held any lease here died with the previous process.
-    if (options.local) await plane.leases.takeExpired(Number.MAX_SAFE_INTEGER);
+    if (options.local) await plane.leases.takeAll();
 
     let closed: Promise<void> | undefined;
     return { address: server.address, isIdle: () => isIdle(plane), close: () => (closed ??= closeParts()) };

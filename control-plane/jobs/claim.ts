@@ -26,7 +26,7 @@ export async function claimJob(plane: Claiming, runner: Claimant, gone: AbortSig
         job: "leased",
         epoch: eb("epoch", "+", 1),
         runner: runner.id,
-        lease_until: Date.now() + leaseMs,
+        renewals: 0,
       }))
       .where("id", "=", database.locking(oldest, "skip"))
       .returningAll()

@@ -6,45 +6,47 @@ import type { Database } from "../store/database.ts";
 import { loseLease } from "./lifecycle.ts";
 
 const RECONNECT_MS = 1500;
-const SWEEPS_PER_LEASE = 6;
+const SWEEPS_PER_LEASE = 15;
+/** How long a runner has to show that a claim's reply reached it. */
+const FIRST_WORD = { sweeps: 3, ms: 5000 };
+
+/** What a lease looked like, and for how many sweeps it has stayed so. */
+type Sighting = Pick<SessionRecord, "id" | "epoch" | "renewals"> & { silentSweeps: number };
 
 /**
- * Takes leases from runners that have gone. It blames a runner only for silence during which this replica was
- * running and in contact with the database.
+ * Takes leases from runners that have gone. Silence is counted in this replica's own sweeps, so no two clocks are ever
+ * compared, and time during which the replica or the database stood still is held against nobody.
  */
 export class LeaseWatch {
-  private steadySince = Date.now();
+  private sightings = new Map<string, Sighting>();
+  private outages = 0;
+  private readonly sweepMs: number;
   private readonly timers = new Set<NodeJS.Timeout>();
   private closed = false;
 
   constructor(
     private readonly database: Database,
     private readonly sessions: SessionStore,
-    private readonly leaseMs: number,
+    leaseMs: number,
     private readonly log: Logger,
     private readonly afterSweep: () => void,
   ) {
+    this.sweepMs = leaseMs / SWEEPS_PER_LEASE;
     database.signals.on("reconnected", () => this.noteOutage());
-    this.scheduleSweep(Date.now());
+    this.scheduleSweep();
   }
 
   /** A runner's job stream was closed from its side. */
   noteDrop(id: string, epoch: number, connection: string): void {
-    const droppedAt = Date.now();
+    const { outages } = this;
     this.later(RECONNECT_MS, () =>
-      this.takeIf(
-        id,
-        (session) =>
-          this.steadySince <= droppedAt && holdsLease(session, epoch) && session.state.connection === connection,
-      ),
+      this.takeIf(id, epoch, outages, (session) => session.state.connection === connection),
     );
   }
 
-  async takeExpired(now: number): Promise<void> {
-    const leased = this.database.sql.selectFrom("sessions").select("id").where("job", "=", "leased");
-    for (const { id } of await leased.where("lease_until", "<", now).execute()) {
-      await this.takeIf(id, (session) => session.job === "leased" && session.lease_until < now);
-    }
+  /** For when every runner is known to be gone. */
+  async takeAll(): Promise<void> {
+    for (const { id, epoch } of await this.leases()) await this.takeIf(id, epoch, this.outages, () => true);
   }
 
   close(): void {
@@ -52,30 +54,45 @@ export class LeaseWatch {
     for (const timer of this.timers) clearTimeout(timer);
   }
 
+  private leases() {
+    const { sql } = this.database;
+    return sql.selectFrom("sessions").select(["id", "epoch", "renewals"]).where("job", "=", "leased").execute();
+  }
+
   private noteOutage(): void {
-    this.steadySince = Date.now();
+    this.outages++;
+    this.sightings.clear();
   }
 
-  private scheduleSweep(previous: number): void {
-    const interval = this.leaseMs / SWEEPS_PER_LEASE;
-    this.later(interval, async () => {
-      const now = Date.now();
-      // A late sweep means that this process or the database stood still, or that the machine slept.
-      if (now - previous > 3 * interval) this.noteOutage();
-      try {
-        // Until then nothing has expired, but the query still shows whether the database answers.
-        await this.takeExpired(now - this.steadySince >= this.leaseMs ? now : 0);
-        this.afterSweep();
-      } finally {
-        this.scheduleSweep(now);
-      }
+  private scheduleSweep(): void {
+    this.later(this.sweepMs, () => this.sweep().finally(() => this.scheduleSweep()));
+  }
+
+  private async sweep(): Promise<void> {
+    const sightings = (await this.leases()).map((lease) => {
+      const last = this.sightings.get(lease.id);
+      const silent = last?.epoch === lease.epoch && last.renewals === lease.renewals;
+      return { ...lease, silentSweeps: silent ? last.silentSweeps + 1 : 0 };
     });
+    this.sightings = new Map(sightings.map((sighting) => [sighting.id, sighting]));
+    const { outages } = this;
+    for (const { id, epoch, renewals } of sightings.filter((sighting) => this.hasExpired(sighting))) {
+      await this.takeIf(id, epoch, outages, (session) => session.renewals === renewals);
+    }
+    this.afterSweep();
   }
 
-  private takeIf(id: string, lost: (session: SessionRecord) => boolean): Promise<void> {
+  private hasExpired({ renewals, silentSweeps }: Sighting): boolean {
+    if (silentSweeps >= SWEEPS_PER_LEASE) return true;
+    return renewals === 0 && silentSweeps >= FIRST_WORD.sweeps && silentSweeps * this.sweepMs >= FIRST_WORD.ms;
+  }
+
+  /** An outage since the count of `outages` was taken excuses the runner. */
+  private takeIf(id: string, epoch: number, outages: number, lost: (session: SessionRecord) => boolean) {
     return this.sessions.change(id, (draft) => {
-      if (this.closed || !lost(draft.session)) return;
-      this.log.warn({ session: id, runner: draft.session.runner }, "a runner lost its lease");
+      const { session } = draft;
+      if (this.closed || outages !== this.outages || !holdsLease(session, epoch) || !lost(session)) return;
+      this.log.warn({ session: id, runner: session.runner }, "a runner lost its lease");
       loseLease(draft);
     });
   }

@@ -82,7 +82,10 @@ export function appendBatch(draft: Draft, epoch: number, batch: number, events: 
     }
   }
   // A batch of deltas alone costs no write; streams drop its repeats.
-  if (draft.rows.length > 0) state.batch = batch;
+  if (draft.rows.length > 0) {
+    state.batch = batch;
+    session.renewals++;
+  }
   if (finish) {
     state.ended = { epoch, batch, last_seq: session.last_seq };
     endRun(draft, finish.status);

@@ -20,7 +20,7 @@ export const jobRoutes = ({ sessions, groups, tokens, feed, leases, leaseMs }: P
     async "POST /v1/jobs/{session}/heartbeat"({ caller: { claims } }) {
       const pinned = await groups.change(claims.sub, WEIGHTLESS, ({ session }) => {
         requireLease(session, claims.epoch);
-        session.lease_until = Date.now() + leaseMs;
+        session.renewals++;
         return session.state.summary.image_digest;
       });
       return { token: await tokens.sign({ ...claims, image: pinned ?? claims.image }), lease_ms: leaseMs };
@@ -36,6 +36,7 @@ export const jobRoutes = ({ sessions, groups, tokens, feed, leases, leaseMs }: P
       const connection = randomUUID();
       await groups.change(id, WEIGHTLESS, ({ session }) => {
         requireLease(session, epoch);
+        session.renewals++;
         session.state.connection = connection;
       });
       return feed.stream(id, header("last-event-id") ?? query.after, {

@@ -62,7 +62,7 @@ const changing = [
   "epoch",
   "runner",
   "queued_at",
-  "lease_until",
+  "renewals",
   "shared",
   "state",
 ] as const;

@@ -170,7 +170,7 @@ function newRecord(
     epoch: 0,
     runner: null,
     queued_at: now,
-    lease_until: 0,
+    renewals: 0,
     state: { summary: emptySummary, batch: 0, lost_leases: 0, awaits_snapshot: false, artifacts: 0 },
   };
 }

@@ -29,7 +29,7 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
     `create table sessions (
       id text collate ${byteOrder} primary key, owner text not null, title text not null, workspace text not null, image text,
       source text not null, created_at bigint not null, updated_at bigint not null, last_seq integer not null,
-      job text, epoch integer not null, runner text, queued_at bigint not null, lease_until bigint not null,
+      job text, epoch integer not null, runner text, queued_at bigint not null, renewals bigint not null,
       ${ofProject}, shared integer not null, state text not null)`,
     "create index sessions_by_age on sessions (created_at, id)",
     "create index sessions_with_jobs on sessions (job, queued_at) where job is not null",

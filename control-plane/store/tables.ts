@@ -60,7 +60,8 @@ export interface Tables {
     epoch: number;
     runner: string | null;
     queued_at: number;
-    lease_until: number;
+    /** How often the runner has been heard from in this epoch. A lease expires when this stops rising. */
+    renewals: number;
     /** A `SessionState`. */
     state: string;
   };

@@ -21,6 +21,8 @@ export async function startTestPlane(options: Partial<ControlPlaneOptions> = {})
     runnerToken: RUNNER_TOKEN,
     operator: OperatorSettings.parse({ model: "openai/scripted" }),
     local: false,
+    // Tests that play the runner send no heartbeats.
+    leaseMs: 600_000,
     log: pino({ level: "error" }),
     ...options,
     home,

@@ -82,15 +82,6 @@ export function localVolume() {
   };
 }
 
-/** Earlier sessions come back to the queue as their leases run out. */
-async function claimFor(session: string) {
-  for (;;) {
-    const lease = await claim(plane);
-    if (lease.session === session) return lease;
-    await lease.append(runFinished("failed"));
-  }
-}
-
 /** A session on a user's directory, or on nothing, whose runs the test drives by hand. */
 export async function startSession(directory: string | null, include: string[] = []) {
   const tree = directory === null ? null : await locateTree(directory);
@@ -98,7 +89,7 @@ export async function startSession(directory: string | null, include: string[] =
   const home = folder();
   const send = async () => tree && sendTree({ client: plane.admin, sessionId: session, tree, home, include });
   await send();
-  let lease = await claimFor(session);
+  let lease = await claim(plane);
   const events: RunnerEvent[] = [];
   let logged = 0;
   const flush = async (...more: RunnerEvent[]) => {
@@ -135,7 +126,7 @@ export async function startSession(directory: string | null, include: string[] =
       );
       await prompt(plane, session, { sends_snapshot: snapshot });
       if (snapshot) await send();
-      lease = await claimFor(session);
+      lease = await claim(plane);
     },
     /** Downloads an artifact to a file. */
     async fetch({ name }: Artifact) {

@@ -1,4 +1,4 @@
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import type { Start } from "../databases.ts";
 import { claim, delta, logOf, notice, openJobStream, refused, startJob, typesOf, until, watch } from "../driver.ts";
 
@@ -39,6 +39,29 @@ export function leaseContract(start: Start) {
     while (!taken) await alive.heartbeat();
     expect(taken).toBe(silent.session);
     expect(await alive.append(notice("still here"))).toEqual({ last_seq: 4 });
+  });
+
+  it("takes back a claim whose runner is never heard from, long before a lease would end", async () => {
+    const plane = await start({ leaseMs: 15_000 });
+    const heard = await startJob(plane);
+    await openJobStream(plane, heard);
+    const lost = await startJob(plane);
+    expect((await claim(plane)).session).toBe(lost.session);
+    // This lease is the older, and has not been renewed since.
+    expect(await heard.append(notice("still here"))).toEqual({ last_seq: 4 });
+  });
+
+  it("ends only the silent lease when the clock is set back", async () => {
+    const plane = await start({ leaseMs: 1500 });
+    const [alive, silent] = [await startJob(plane), await startJob(plane)];
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() - 600_000 });
+    onTestFinished(() => void vi.useRealTimers());
+    let taken: string | undefined;
+    void claim(plane).then(({ session }) => {
+      taken = session;
+    });
+    while (!taken) await alive.heartbeat();
+    expect(taken).toBe(silent.session);
   });
 
   it("ends a lease early when its stream drops, unless the stream comes back", async () => {
