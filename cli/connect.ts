@@ -1,4 +1,5 @@
 import { Client } from "../protocol/client.ts";
+import { OUTAGE_PATIENCE_MS } from "../protocol/limits.ts";
 import { nodeTransport } from "../protocol/transport.ts";
 import { UsageError } from "./exit.ts";
 import { agentHome } from "./home.ts";
@@ -22,5 +23,5 @@ export async function connect({ remote }: RemoteOption): Promise<Client> {
   const token = process.env.AGENT_TOKEN?.trim();
   if (!token)
     throw new UsageError("A remote session needs a token. Set AGENT_TOKEN to one from the server's operator.");
-  return new Client({ transport, token: () => token, patienceMs: 3000 });
+  return new Client({ transport, token: () => token, patienceMs: 3000, resumeMs: OUTAGE_PATIENCE_MS });
 }

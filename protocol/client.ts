@@ -1,8 +1,8 @@
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createParser } from "eventsource-parser";
 import type { z } from "zod";
-import { DrydockError, type ErrorKind, errorKinds, messageOf } from "./errors.ts";
+import { DrydockError, type ErrorKind, errorKinds, isKind, messageOf } from "./errors.ts";
 import type { StreamEvent } from "./events.ts";
 import type { RouteName, Routes } from "./routes.ts";
 import { serialize } from "./storage.ts";
@@ -29,6 +29,8 @@ type RoutesReplying<Kind> = { [Name in RouteName]: Routes[Name]["reply"] extends
 interface CallOptions {
   signal?: AbortSignal;
   headers?: Record<string, string>;
+  /** How long `call` lets a connection stay silent before it tries another. */
+  idleMs?: number;
 }
 export type Call<Name extends RouteName> = PathParams<Name> &
   BodyOf<Routes[Name]> &
@@ -41,6 +43,10 @@ export interface ClientOptions {
   token: () => string | undefined;
   /** How long to keep trying while the server is away. */
   patienceMs?: number;
+  /** In place of `patienceMs`, for a stream or a download that has begun. */
+  resumeMs?: number;
+  /** Gets a new token after the server has refused this one. */
+  reauthenticate?: () => Promise<void>;
   /** Runs after a failure that will be retried. */
   onRetry?: (error: DrydockError) => void | Promise<void>;
   /** Sent with every request, such as the trace context. */
@@ -49,6 +55,9 @@ export interface ClientOptions {
 
 const STREAM_IDLE_MS = 45_000;
 const CALL_IDLE_MS = 120_000;
+const RECONNECT_MS = 50;
+/** The server cuts a download of damaged bytes on purpose, so one that gets no further is given up. */
+const FRUITLESS_CUTS = 4;
 
 /** The typed client of the API. It is the one layer that retries, so every route must be safe to repeat. */
 export class Client {
@@ -62,18 +71,25 @@ export class Client {
     route: Name,
     call: Call<Name>,
   ): Promise<z.output<Routes[Name]["reply"]>> {
-    return this.retrying(call, async () => JSON.parse(await readText(await this.send(route, call, CALL_IDLE_MS))));
+    const { idleMs = CALL_IDLE_MS } = call;
+    return this.retrying(call, async () => JSON.parse(await readText(await this.send(route, call, idleMs))));
   }
 
-  download<Name extends RoutesReplying<"bytes">>(route: Name, call: Call<Name>): Promise<Readable> {
-    return this.retrying(call, async () => (await this.send(route, call, CALL_IDLE_MS)).body);
+  /** Stored bytes never change, so a download that is cut off is asked for again and goes on where it was. */
+  async download<Name extends RoutesReplying<"bytes">>(route: Name, call: Call<Name>): Promise<Readable> {
+    const open = async (patienceMs?: number) =>
+      (await this.retrying(call, () => this.send(route, call, CALL_IDLE_MS), patienceMs)).body;
+    const first = await open();
+    const chunks = resumed(first, () => open(this.options.resumeMs), call.signal);
+    return Readable.from(chunks, { objectMode: false }).on("close", () => first.destroy());
   }
 
   /** Yields each stored event once and in order, with transient ones between, across reconnections. */
   async *follow<Name extends RoutesReplying<"events">>(route: Name, call: Call<Name>): AsyncGenerator<StreamEvent> {
     const headers: Record<string, string> = {};
-    for (;;) {
-      const { body } = await this.retrying(call, () => this.send(route, { ...call, headers }, STREAM_IDLE_MS));
+    const open = () => this.send(route, { ...call, headers }, STREAM_IDLE_MS);
+    for (let patienceMs: number | undefined; ; patienceMs = this.options.resumeMs) {
+      const { body } = await this.retrying(call, open, patienceMs);
       const arrived: string[] = [];
       const parser = createParser({ onEvent: ({ data }) => arrived.push(data) });
       try {
@@ -88,21 +104,37 @@ export class Client {
       } catch (error) {
         if (error instanceof SyntaxError) throw error;
       }
-      await sleep(50, undefined, { signal: call.signal });
+      await sleep(RECONNECT_MS, undefined, { signal: call.signal });
     }
   }
 
-  private async retrying<Result>({ signal }: CallOptions, attempt: () => Promise<Result>): Promise<Result> {
-    const deadline = Date.now() + (this.options.patienceMs ?? 0);
+  private async retrying<Result>(
+    { signal }: CallOptions,
+    attempt: () => Promise<Result>,
+    patienceMs = this.options.patienceMs ?? 0,
+  ): Promise<Result> {
+    // Unlike the date, this clock is never set.
+    const deadline = performance.now() + patienceMs;
     for (let wait = 25; ; wait = Math.min(wait * 2, 1000)) {
       try {
-        return await attempt();
+        return await this.authenticated(attempt);
       } catch (error) {
         signal?.throwIfAborted();
-        if (!(error instanceof DrydockError && errorKinds[error.kind].retry) || Date.now() >= deadline) throw error;
+        if (!(error instanceof DrydockError && errorKinds[error.kind].retry) || performance.now() >= deadline)
+          throw error;
         await this.options.onRetry?.(error);
         await sleep(wait, undefined, { signal });
       }
+    }
+  }
+
+  private async authenticated<Result>(attempt: () => Promise<Result>): Promise<Result> {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!this.options.reauthenticate || !isKind(error, "unauthenticated")) throw error;
+      await this.options.reauthenticate();
+      return attempt();
     }
   }
 
@@ -128,6 +160,38 @@ export class Client {
     });
     if (reply.status === 200 && reply.headers[PROTOCOL_HEADER] === String(PROTOCOL_VERSION)) return reply;
     throw await failureOf(reply);
+  }
+}
+
+async function* resumed(
+  first: Readable,
+  reopen: () => Promise<Readable>,
+  signal?: AbortSignal,
+): AsyncGenerator<Buffer> {
+  let delivered = 0;
+  let cuts = 0;
+  for (let body = first; ; body = await reopen()) {
+    let position = 0;
+    try {
+      for await (const chunk of body as AsyncIterable<Buffer>) {
+        const start = position;
+        position += chunk.length;
+        if (position <= delivered) continue;
+        yield chunk.subarray(delivered - start);
+        delivered = position;
+        cuts = 0;
+      }
+      return;
+    } catch (cause) {
+      // A reader's own failure is thrown in at the `yield`.
+      if (position > delivered) throw cause;
+      signal?.throwIfAborted();
+      if (++cuts === FRUITLESS_CUTS) {
+        const message = `A download was cut off ${cuts} times after ${delivered} bytes. The control plane's log says whether the stored bytes are damaged.`;
+        throw new DrydockError("unavailable", message, { cause });
+      }
+    }
+    await sleep(RECONNECT_MS, undefined, { signal });
   }
 }
 

@@ -2,6 +2,9 @@ export const KiB = 1024;
 export const MiB = 1024 * KiB;
 export const GiB = 1024 * MiB;
 
+/** How long work that is under way waits for a control plane, a database or an artifact store to come back. */
+export const OUTAGE_PATIENCE_MS = 60 * 60_000;
+
 /** Sizes that both ends of the API enforce. docs/limits.md lists them. */
 export const sizeLimits = {
   promptBytes: 1 * MiB,

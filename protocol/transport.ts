@@ -46,7 +46,11 @@ export function nodeTransport(address: ServerAddress): Transport {
       outgoing.on("response", (reply) =>
         resolve({ status: reply.statusCode ?? 0, headers: reply.headers, body: reply }),
       );
-      outgoing.on("timeout", () => outgoing.destroy(new Error(`silent for ${idleMs / 1000} s`)));
+      outgoing.on("timeout", () => {
+        // The connections kept for reuse may lead to the same vanished server.
+        for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
+        outgoing.destroy(new Error(`silent for ${idleMs / 1000} s`));
+      });
       outgoing.on("error", (cause: NodeJS.ErrnoException) => {
         const message = `Cannot reach the control plane at ${describeAddress(address)} (${cause.code ?? cause.message}). Check the address and that it is running.`;
         reject(signal?.aborted ? signal.reason : new DrydockError("unavailable", message, { cause }));

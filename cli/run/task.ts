@@ -1,6 +1,7 @@
 import type { Client } from "../../protocol/client.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { EventOf, Usage } from "../../protocol/events.ts";
+import { OUTAGE_PATIENCE_MS } from "../../protocol/limits.ts";
 import type { PermissionMode } from "../../protocol/policy.ts";
 import { RunState } from "../../protocol/run.ts";
 import { addUsage, noUsage } from "../../protocol/summary.ts";
@@ -40,9 +41,6 @@ export interface TaskResult extends Omit<EventOf<"run_finished">, "type"> {
   /** What became of the changes in the user's directory. Absent when they stay in the patch. */
   delivered?: Delivered;
 }
-
-/** How long a run that is under way waits for its server to come back. */
-const OUTAGE_PATIENCE_MS = 10 * 60_000;
 
 /** Submits a prompt and stays with it until its run has ended and its changes have arrived. */
 export function runTask(prompt: string, options: TaskOptions): Promise<TaskResult> {

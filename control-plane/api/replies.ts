@@ -23,6 +23,8 @@ export async function sendReply(response: ServerResponse, spec: RouteSpec, reply
       "content-length": size,
       etag: `"${sha256}"`,
     });
+    // With no reply at all, a client would take damaged bytes for an outage, and wait.
+    response.flushHeaders();
     return pipeline(chunks, response).finally(close);
   }
   if (reply instanceof JsonStream)

@@ -14,7 +14,6 @@ import { Spool } from "./spool.ts";
 
 const Lacking = z.object({ packs: z.array(Sha256).max(64), checkpoints: z.int().min(0) }).nullable();
 
-const DOWNLOAD_TRIES = 3;
 const DOWNLOAD_BATCH = { count: 6, bytes: 64 * MiB };
 
 export interface RestorerOptions {
@@ -118,21 +117,17 @@ export class Restorer {
     }
   }
 
-  /** The client retries until a reply starts; a body that is then cut off or wrong is fetched again here. */
   private async fetch(sha256: string, open: () => Promise<Readable>): Promise<Spool> {
-    for (let tries = 1; ; tries++) {
-      try {
-        const spool = await Spool.filled(async (input) => pipeline(await open(), input));
-        if (spool.sha256() === sha256) return spool;
-        await spool.discard();
-        throw new Error(`the bytes of ${sha256} do not match their hash`);
-      } catch (cause) {
-        this.options.signal.throwIfAborted();
-        if (cause instanceof DrydockError) throw new DownloadFailure(cause.kind, cause.message, { cause });
-        if (tries < DOWNLOAD_TRIES) continue;
-        const message = `The workspace could not be downloaded (${messageOf(cause)}). Check the artifact store.`;
-        throw new DownloadFailure("unavailable", message, { cause });
-      }
+    try {
+      const spool = await Spool.filled(async (input) => pipeline(await open(), input));
+      if (spool.sha256() === sha256) return spool;
+      await spool.discard();
+      throw new Error(`the bytes of ${sha256} do not match their hash`);
+    } catch (cause) {
+      this.options.signal.throwIfAborted();
+      if (cause instanceof DrydockError) throw new DownloadFailure(cause.kind, cause.message, { cause });
+      const message = `The workspace could not be downloaded (${messageOf(cause)}). Check the artifact store.`;
+      throw new DownloadFailure("unavailable", message, { cause });
     }
   }
 }

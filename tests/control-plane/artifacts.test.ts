@@ -95,11 +95,11 @@ function artifactContract(start: () => Promise<Backend>) {
     expect([await list(), await keys()]).toEqual([[], []]);
   });
 
-  it("never completes a download of damaged bytes", async () => {
+  it.each([10, MiB])("never completes a download of %i damaged bytes", async (size) => {
     const { put, get, keys, overwrite } = await withJob(await start());
-    await put("a", randomBytes(MiB));
-    await overwrite((await keys())[0]!, randomBytes(MiB));
-    await expect(get("a")).rejects.toThrow("aborted");
+    await put("a", randomBytes(size));
+    await overwrite((await keys())[0]!, randomBytes(size));
+    await expect(get("a")).rejects.toThrow(/cut off 4 times.*damaged/);
   });
 }
 
