@@ -2,6 +2,7 @@ import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { declareProject } from "./usage/project.ts";
 import { declareRuns } from "./usage/runs.ts";
+import { declareSecrets } from "./usage/secrets.ts";
 import { declareServices } from "./usage/services.ts";
 import { declareSessions } from "./usage/sessions.ts";
 
@@ -14,6 +15,7 @@ export function createProgram(): Command {
   declareRuns(program.commandsGroup("Running tasks:"));
   declareSessions(program.commandsGroup("Sessions:"));
   declareProject(program.commandsGroup("This project:"));
+  declareSecrets(program.commandsGroup("Secrets:"));
   declareServices(program.commandsGroup("Services:"));
   return program;
 }

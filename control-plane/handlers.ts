@@ -4,6 +4,7 @@ import { artifactRoutes } from "./artifacts/routes.ts";
 import { jobRoutes } from "./jobs/routes.ts";
 import { runnerRoutes } from "./jobs/runner-routes.ts";
 import type { Plane } from "./plane.ts";
+import { secretRoutes } from "./secrets/routes.ts";
 import { sessionRoutes } from "./sessions/routes.ts";
 import { snapshotRoutes } from "./sessions/snapshot-routes.ts";
 
@@ -19,4 +20,5 @@ export const handlersOf = (plane: Plane): Handlers => ({
   ...artifactRoutes(plane),
   ...runnerRoutes(plane),
   ...jobRoutes(plane),
+  ...secretRoutes(plane),
 });

@@ -5,6 +5,8 @@ import type { JobTokens } from "./identity/job-tokens.ts";
 import type { Dispatcher } from "./jobs/dispatcher.ts";
 import type { LeaseWatch } from "./jobs/lease-watch.ts";
 import type { Operators } from "./jobs/operators.ts";
+import type { PromptRedactor } from "./secrets/prompts.ts";
+import type { SecretStore } from "./secrets/store.ts";
 import type { GroupCommit } from "./sessions/group-commit.ts";
 import type { SessionStore } from "./sessions/store.ts";
 import type { Database } from "./store/database.ts";
@@ -21,6 +23,8 @@ export interface Plane {
   leases: LeaseWatch;
   leaseMs: number;
   operators: Operators;
+  secrets: SecretStore;
+  prompts: PromptRedactor;
   tokens: JobTokens;
   authenticate: Authenticate;
   log: Logger;

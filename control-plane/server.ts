@@ -14,6 +14,7 @@ import { Dispatcher } from "./jobs/dispatcher.ts";
 import { LeaseWatch } from "./jobs/lease-watch.ts";
 import { Operators } from "./jobs/operators.ts";
 import type { Plane } from "./plane.ts";
+import { openSecrets, type SecretSettings } from "./secrets/open.ts";
 import { GroupCommit } from "./sessions/group-commit.ts";
 import { SessionStore } from "./sessions/store.ts";
 import { openBlobs, type Storage } from "./storage.ts";
@@ -26,6 +27,7 @@ export interface ControlPlaneOptions extends Storage {
   adminToken: string;
   runnerToken: string;
   operator: OperatorSettings;
+  secrets?: SecretSettings;
   /** One user's background process: prompts may bring their own settings, and the runner lives and dies with it. */
   local: boolean;
   leaseMs?: number;
@@ -82,13 +84,16 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 async function assemble(options: ControlPlaneOptions, database: Database, blobs: Blobs): Promise<Plane> {
   const { log, leaseMs = 30_000 } = options;
   const sessions = new SessionStore(database);
+  const { keyring, secrets, prompts } = await openSecrets(database, options);
   const tokens = await JobTokens.open(database.sql);
-  const operators = new Operators(options.operator, options.local, options.home);
+  const operators = new Operators(options.operator, options.local, keyring);
   const claiming = { database, sessions, tokens, operators, leaseMs };
   const dispatcher = new Dispatcher(database.signals, (runner, gone) => claimJob(claiming, runner, gone));
   return {
     ...claiming,
     blobs,
+    secrets,
+    prompts,
     dispatcher,
     groups: new GroupCommit(sessions),
     feed: new Feed(database.signals, sessions, log),

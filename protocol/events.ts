@@ -60,6 +60,7 @@ export const EndReason = z.enum([
   "no_answer",
   "repeating",
   "model_error",
+  "secret_error",
   "sandbox_error",
   "workspace_error",
   "runners_lost",

@@ -15,7 +15,9 @@ export const JobClaims = z.object({
   image: z.string().nullable(),
   /** The hash of the policy that the job was given. */
   policy: Sha256,
+  /** What it may lease: these secrets of its project, and the key of its model's endpoint. */
   secrets: z.array(z.string()),
+  model_key: z.string().optional(),
 });
 export type JobClaims = z.infer<typeof JobClaims>;
 
@@ -41,6 +43,11 @@ export const Job = Lease.extend({
   traceparent: z.string().nullable(),
 });
 export type Job = z.infer<typeof Job>;
+
+export const secretsOf = (job: Pick<Job, "policy" | "endpoint">): Pick<JobClaims, "secrets" | "model_key"> => ({
+  secrets: [...new Set(job.policy.egress.credentials.map((credential) => credential.secret))],
+  model_key: job.endpoint?.api_key_secret,
+});
 
 export const EventBatch = z.strictObject({
   /** Counts from 1 within an epoch, one request at a time. A number seen before is acknowledged and not stored again. */

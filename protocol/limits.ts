@@ -12,6 +12,8 @@ export const sizeLimits = {
   eventBatchBytes: 32 * MiB,
   eventBatchCount: 500,
   artifactBytes: 4 * GiB,
+  secretBytes: 8 * KiB,
+  secretCount: 100,
   treeFiles: 500_000,
   treeBytes: 2 * GiB,
 } as const;

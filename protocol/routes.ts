@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { jobRoutes } from "./routes/jobs.ts";
 import { openRoutes } from "./routes/open.ts";
+import { secretRoutes } from "./routes/secrets.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 
 /** The whole API. Validation, authorisation, the OpenAPI document and the client's types all follow from it. */
@@ -8,6 +9,7 @@ export const routes = {
   ...openRoutes,
   ...sessionRoutes,
   ...jobRoutes,
+  ...secretRoutes,
 };
 
 export type Routes = typeof routes;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { PermissionMode, Restriction } from "./policy.ts";
+import { PermissionMode, Restriction, SecretName } from "./policy.ts";
 
 export const RunLimits = z.strictObject({
   steps: z.int().min(1).max(100_000).default(500),
@@ -44,6 +44,8 @@ export type RunSettings = z.infer<typeof RunSettings>;
 export const ModelEndpoint = z.strictObject({
   base_url: z.url({ protocol: /^https?$/ }),
   api_key: z.string().max(10_000).optional(),
+  /** In place of `api_key`: the name of one of the model keys, which a job leases. */
+  api_key_secret: SecretName.optional(),
   first_byte_seconds: z.number().positive().default(600),
   idle_seconds: z.number().positive().default(180),
 });

@@ -8,6 +8,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import { OperatorSettings } from "../../protocol/operator.ts";
 import { nodeTransport } from "../../protocol/transport.ts";
 import { tryLock } from "../../runner/lock.ts";
+import { vaultSettings } from "../config/secrets.ts";
 import { agentHome } from "../home.ts";
 import { localPaths } from "../local/paths.ts";
 import { fingerprint, readState, writeState } from "../local/state.ts";
@@ -45,6 +46,7 @@ async function serveLocally({ log, signalled }: Service): Promise<void> {
     adminToken: token,
     runnerToken,
     operator: OperatorSettings.parse({}),
+    secrets: { vault: vaultSettings() },
     local: true,
     log,
     onActivity: () => idle.refresh(),

@@ -1,5 +1,6 @@
 import { sizeLimits } from "../../protocol/limits.ts";
 import { exitCodes, UsageError } from "../exit.ts";
+import { readStdin } from "../read-stdin.ts";
 import { reportResult } from "../run/report.ts";
 import { runTask, type TaskOptions } from "../run/task.ts";
 
@@ -10,14 +11,7 @@ async function readPrompt(words: string[]): Promise<string> {
   const given = words.join(" ");
   if (given && given !== "-") return given;
   if (!given && process.stdin.isTTY) return "";
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of process.stdin) {
-    size += chunk.length;
-    if (size > sizeLimits.promptBytes) throw new UsageError(TOO_LONG);
-    chunks.push(chunk);
-  }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  return readStdin(sizeLimits.promptBytes, TOO_LONG);
 }
 
 export default async function exec(words: string[], options: TaskOptions): Promise<void> {

@@ -26,6 +26,9 @@ export default async function runner({
     throw new UsageError("A runner needs a token. Set AGENT_RUNNER_TOKEN to the one that `agent serve` uses.");
   const home = agentHome();
   const { providers } = OperatorSettings.parse(operatorSettings(await loadConfig(home)));
+  if (Object.values(providers).some((provider) => provider.api_key_secret)) {
+    throw new UsageError("A runner's config cannot name api_key_secret. Put that provider in the server's config.");
+  }
 
   await runService("runner", ({ log, signalled }) => {
     let complained = 0;

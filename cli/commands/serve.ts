@@ -6,6 +6,7 @@ import { OperatorSettings } from "../../protocol/operator.ts";
 import { describeAddress } from "../../protocol/transport.ts";
 import { loadConfig } from "../config/load.ts";
 import { operatorSettings } from "../config/operator.ts";
+import { secretSettings } from "../config/secrets.ts";
 import { agentHome } from "../home.ts";
 import { print } from "../output/print.ts";
 import { runService } from "../services/lifetime.ts";
@@ -35,6 +36,7 @@ export default async function serve({ port, host }: { port: number; host: string
       adminToken: admin.token,
       runnerToken: runner.token,
       operator,
+      secrets: secretSettings(),
       local: false,
       log,
     });

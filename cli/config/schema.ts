@@ -4,7 +4,9 @@ import { PermissionMode } from "../../protocol/policy.ts";
 import { ModelEndpoint, RunLimits } from "../../protocol/settings.ts";
 
 /** The key is named, never written down, so that a config file can be shared. */
-const Provider = ModelEndpoint.omit({ api_key: true }).extend({ api_key_env: z.string().min(1).optional() });
+const Provider = ModelEndpoint.omit({ api_key: true })
+  .extend({ api_key_env: z.string().min(1).optional() })
+  .refine((keys) => !(keys.api_key_env && keys.api_key_secret), "name api_key_env or api_key_secret, not both");
 
 export const Config = OperatorSettings.omit({ providers: true }).extend({
   providers: z.record(z.string().regex(/^[a-z0-9-]+$/), Provider).optional(),

@@ -4,6 +4,7 @@ import { ArtifactName } from "../../protocol/artifacts.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { EventBatch } from "../../protocol/jobs.ts";
 import { MiB, sizeLimits } from "../../protocol/limits.ts";
+import { SecretName } from "../../protocol/policy.ts";
 import type { RouteSpec } from "../../protocol/routes/spec.ts";
 import { ProjectName } from "../../protocol/team.ts";
 import { Sha256 } from "../../protocol/workspace.ts";
@@ -21,6 +22,7 @@ export const PathParams = z
     approval: z.string().max(1000),
     name: ArtifactName,
     pack: Sha256,
+    secret: SecretName,
   } satisfies Record<ParamName, z.ZodType> & Record<string, z.ZodType>)
   .partial();
 

@@ -1,4 +1,5 @@
 import type { Job, JobClaims } from "../../protocol/jobs.ts";
+import { secretsOf } from "../../protocol/jobs.ts";
 import { restrict } from "../../protocol/policy.ts";
 import type { RunSettings } from "../../protocol/settings.ts";
 import { digestOf } from "../digest.ts";
@@ -50,7 +51,7 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
   const asked = await tx.selectFrom("jobs").selectAll().where("session_id", "=", id).executeTakeFirstOrThrow();
   const operator = operators.settingsOf(id, asked.sealed_operator);
   if (!operator) {
-    const error = "This run's settings cannot be decrypted, because jobs.key has changed. Send the prompt again.";
+    const error = "This run's settings cannot be decrypted, because secrets.key has changed. Send the prompt again.";
     abandonRun(draft, "failed", "internal_error", error);
     return "abandoned" as const;
   }
@@ -78,7 +79,7 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
     epoch,
     image: state.summary.image_digest ?? job.image,
     policy: digestOf(job.policy),
-    secrets: [...new Set(job.policy.egress.credentials.map((credential) => credential.secret))],
+    ...secretsOf(job),
   };
   return { job, claims, queuedAt: session.queued_at };
 }

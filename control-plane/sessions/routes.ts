@@ -16,10 +16,10 @@ export function sessionRoutes(plane: Plane) {
         startSession(plane, { caller, idempotencyKey: header("idempotency-key"), traceparent }, body),
       ),
 
-    "POST /v1/sessions/{session}/prompts": ({ route, caller, header, params, body }) =>
-      traceSubmission(route, header("traceparent"), (traceparent) => {
+    "POST /v1/sessions/{session}/prompts": ({ route, caller, header, params, body, session }) =>
+      traceSubmission(route, header("traceparent"), async (traceparent) => {
         const by = { caller, idempotencyKey: header("idempotency-key"), traceparent };
-        return addPrompt(plane, by, params.session, body);
+        return addPrompt(plane, by, params.session, await plane.prompts.redact((await session()).project, body));
       }),
 
     async "GET /v1/sessions"({ caller, query: { limit, before, prefix } }) {

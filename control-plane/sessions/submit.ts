@@ -30,15 +30,16 @@ export interface Submission {
 const ID_LETTERS = "abcdefghjkmnpqrstvwxyz0123456789";
 const TITLE_LENGTH = 80;
 
-export function startSession(plane: Plane, by: Submission, asked: z.output<typeof NewSession>): Promise<Receipt> {
-  const { workspace, image, prompt } = asked;
+export async function startSession(plane: Plane, by: Submission, asked: z.output<typeof NewSession>): Promise<Receipt> {
+  const { workspace, image } = asked;
   if (workspace.kind === "git") {
     checkGitUrl(workspace.url);
     if (workspace.ref) checkGitRef(workspace.ref);
   }
   const project = asked.project ?? usualProject(by.caller);
   requireRole(by.caller, project, "member");
-  const session = newRecord(by.caller.name, project, asked);
+  const prompt = await plane.prompts.redact(project, asked.prompt);
+  const session = newRecord(by.caller.name, project, { ...asked, prompt });
   return plane.sessions.transact(async (tx, open) => {
     const receipt = { session_id: session.id, seq: 2 };
     const earlier = await reserve(

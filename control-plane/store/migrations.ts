@@ -42,6 +42,9 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
       owner text not null, key text not null, request text not null, ${ofSession} deferrable initially deferred,
       seq integer not null, primary key (owner, key))`,
     "create table grants (owner text not null, hash text not null, key text not null, primary key (owner, hash))",
+    `create table secrets (
+      scope text not null, name text collate ${byteOrder} not null, kind text not null, content text not null,
+      updated_by text not null, updated_at bigint not null, primary key (scope, name))`,
     "create table runners (id text primary key, name text not null, slots integer not null, last_seen_at bigint not null)",
     "create table signing_keys (kid text primary key, private_key text not null, created_at bigint not null)",
     `create table artifacts (

@@ -1,5 +1,6 @@
 import type { ArtifactKind } from "../../protocol/artifacts.ts";
 import type { EventType } from "../../protocol/events.ts";
+import type { Secret } from "../../protocol/secrets.ts";
 import type { Role } from "../../protocol/team.ts";
 
 /** SQLite has no booleans. */
@@ -76,6 +77,8 @@ export interface Tables {
   };
   submissions: { owner: string; key: string; request: string; session_id: string; seq: number };
   grants: { owner: string; hash: string; key: string };
+  /** `scope` is a project or `MODEL_KEYS`; `content` is the sealed value, or the reference. */
+  secrets: Omit<Secret, "reference"> & { scope: string; content: string };
   runners: { id: string; name: string; slots: number; last_seen_at: number };
   signing_keys: { kid: string; private_key: string; created_at: number };
   artifacts: StoredBlob & { session_id: string; name: string; kind: ArtifactKind; position: number };

@@ -5,7 +5,7 @@ import { compilePatterns, type Replacement, Scanner, scanBytes, scanText } from 
 export interface Redactor {
   text(text: string): string;
   bytes(): Transform;
-  /** For one text that comes in pieces. `push` holds back an end that could start a secret; `flush` gives it up. */
+  /** For one text that comes in pieces. `push` holds back the last word, and any end that could start a secret; `flush` gives it up. */
   deltas(): { push(text: string): string; flush(): string };
 }
 
@@ -23,9 +23,9 @@ function redactorOf(forms: (readonly [text: string, name: string])[], replacemen
 }
 
 /** Replaces each secret, in any of its usual encodings, with `[redacted:NAME]`. */
-export const createRedactor = (secrets: Record<string, string>): Redactor =>
+export const createRedactor = (secrets: (readonly [name: string, value: string])[]): Redactor =>
   redactorOf(
-    Object.entries(secrets).flatMap(([name, value]) => formsOf(value).map((form) => [form, name] as const)),
+    secrets.flatMap(([name, value]) => formsOf(value).map((form) => [form, name] as const)),
     { label: (name) => `[redacted:${name}]`, filler: "" },
   );
 

@@ -24,9 +24,12 @@ export interface Patterns {
   root: State;
   /** Whether two characters may start a pattern. It lets most text pass with no map lookup. */
   starts: Uint8Array;
+  longest: number;
 }
 
 const pairAt = (text: string, index: number) => ((text.charCodeAt(index) << 6) ^ text.charCodeAt(index + 1)) & 0x3fff;
+
+const isInWord = (code: number) => code > 0x20 && code < 0x7f;
 
 /** Each pattern has at least two characters. */
 export function compilePatterns(patterns: Iterable<readonly [text: string, name: string]>): Patterns {
@@ -51,7 +54,7 @@ export function compilePatterns(patterns: Iterable<readonly [text: string, name:
       queue.push(state);
     }
   }
-  return { root, starts };
+  return { root, starts, longest: queue.at(-1)?.depth ?? 0 };
 }
 
 /** What takes a match's place: a label once for matches that overlap, then a filler for each character. */
@@ -66,6 +69,8 @@ export class Scanner {
   private held = "";
   /** Positions count from the start of the whole text. */
   private released = 0;
+  /** How long the text's unfinished last word is, up to the length of the longest pattern. */
+  private word = 0;
   private readonly spans: { start: number; end: number; name: string }[] = [];
 
   constructor(
@@ -86,12 +91,22 @@ export class Scanner {
     }
     this.state = state;
     this.held += text;
-    return this.release(offset + text.length - state.undecided);
+    // Were only the starts of secrets held back, whoever watched the pieces could guess one letter by letter.
+    this.measureWord(text);
+    return this.release(offset + text.length - Math.max(state.undecided, this.word));
   }
 
   flush(): string {
     this.state = this.patterns.root;
+    this.word = 0;
     return this.release(this.released + this.held.length);
+  }
+
+  private measureWord(text: string): void {
+    const { longest } = this.patterns;
+    let length = 0;
+    while (length < longest && isInWord(text.charCodeAt(text.length - 1 - length))) length++;
+    this.word = Math.min(longest, length === text.length ? this.word + length : length);
   }
 
   private cover(end: number, { length, name }: { length: number; name: string }): void {

@@ -24,8 +24,19 @@ export class EventRedactor {
         this.streams.delete(`call ${event.call_id}`);
         break;
     }
-    return JSON.parse(JSON.stringify(event), (key, value) =>
-      typeof value === "string" && !STRUCTURAL.has(key) ? this.redactor.text(value) : value,
+    return JSON.parse(JSON.stringify(event), (key, value) => {
+      // A provider chooses these names as well as their values.
+      if (key === "opaque") return this.redactAll(value);
+      return typeof value === "string" && !STRUCTURAL.has(key) ? this.redactor.text(value) : value;
+    });
+  }
+
+  private redactAll(value: unknown): unknown {
+    if (typeof value === "string") return this.redactor.text(value);
+    if (Array.isArray(value)) return value.map((item) => this.redactAll(item));
+    if (typeof value !== "object" || !value) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [this.redactor.text(key), this.redactAll(item)]),
     );
   }
 

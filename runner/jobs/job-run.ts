@@ -2,7 +2,6 @@ import { posix } from "node:path";
 import { messageOf } from "../../protocol/errors.ts";
 import type { EventOf } from "../../protocol/events.ts";
 import type { Job } from "../../protocol/jobs.ts";
-import { createRedactor } from "../../protocol/redaction/redactor.ts";
 import { RunSettings } from "../../protocol/settings.ts";
 import { transcribe } from "../../protocol/transcript.ts";
 import { checkLimits, limitTime } from "../agent/limits.ts";
@@ -20,6 +19,7 @@ import { createExecutor } from "../tools/executor.ts";
 import type { SaveArtifact } from "../tools/tool.ts";
 import { createApprover } from "./approver.ts";
 import { type Environment, openEnvironment } from "./environment.ts";
+import { JobSecrets } from "./job-secrets.ts";
 import { Journal } from "./journal.ts";
 import type { Lease } from "./lease.ts";
 import { artifactSaver } from "./save-artifact.ts";
@@ -40,7 +40,7 @@ function endingOf(error: unknown): Ending {
 export class JobRun {
   private readonly journal: Journal;
   private readonly saveArtifact: SaveArtifact;
-  private readonly endpoint;
+  private readonly secrets: JobSecrets;
   private readonly stop = new AbortController();
   /** Aborted when the run must end now, whatever it is doing. */
   private readonly signal: AbortSignal;
@@ -53,10 +53,9 @@ export class JobRun {
     private readonly lease: Lease,
     private readonly runner: RunnerParts,
   ) {
-    this.endpoint = job.endpoint ?? runner.providers[job.model.split("/")[0] ?? ""];
-    const redactor = createRedactor({ model_key: this.endpoint?.api_key ?? "" });
-    this.journal = new Journal(job, lease, redactor);
-    this.saveArtifact = artifactSaver(job.session_id, lease, redactor);
+    this.secrets = new JobSecrets(job, job.endpoint ?? runner.providers[job.model.split("/")[0] ?? ""]);
+    this.journal = new Journal(job, lease, this.secrets);
+    this.saveArtifact = artifactSaver(job.session_id, lease, this.secrets);
     this.signal = AbortSignal.any([this.stop.signal, lease.signal]);
   }
 
@@ -104,6 +103,7 @@ export class JobRun {
     const waiting = AbortSignal.any([signal, this.handover.signal]);
     const end = (ended: unknown) => this.stop.abort(ended);
 
+    await this.secrets.lease(lease, waiting).catch(endsRunAs("secret_error"));
     for (const event of recovery.settle(conversation.openCalls)) emit(event);
     this.closers.push(limitTime(Date.now() - (run.startedAt ?? Date.now()), this.settings.limits, end));
     journal.until(() => run.cancel, signal).then(({ reason }) => end(new RunEnded("cancelled", reason ?? "")), end);
@@ -121,7 +121,7 @@ export class JobRun {
       runner,
       lease,
       journal,
-      secrets: {},
+      secrets: this.secrets.credentials,
       approve,
       saveArtifact,
       signal,
@@ -154,7 +154,8 @@ export class JobRun {
   }
 
   private connect() {
-    const { job, endpoint } = this;
+    const { job } = this;
+    const { endpoint } = this.secrets;
     if (endpoint) return connectModel({ name: job.model, endpoint });
     throw new RunEnded(
       "model_error",

@@ -5,7 +5,7 @@ import type { Redactor } from "../../protocol/redaction/redactor.ts";
 import type { SaveArtifact } from "../tools/tool.ts";
 import type { Lease } from "./lease.ts";
 
-/** The others are the workspace's files, which must come back byte for byte. A sandbox holds no secret to put in them. */
+/** The others are the workspace's files, which must come back byte for byte. They hold a secret only if the user's did. */
 const isRedacted: Record<ArtifactKind, boolean> = {
   transcript: true,
   output: true,

@@ -37,7 +37,7 @@ export function connectModel({ name, endpoint }: { name: string; endpoint: Model
           },
         );
         span.setAttributes({
-          "gen_ai.response.finish_reasons": [finishReason.slice(0, 100)],
+          "gen_ai.response.finish_reasons": [/^[a-z_]{1,30}$/i.test(finishReason) ? finishReason : "_OTHER"],
           "gen_ai.usage.input_tokens": reply.usage.input_tokens,
           "gen_ai.usage.output_tokens": reply.usage.output_tokens,
           "gen_ai.usage.cache_read.input_tokens": reply.usage.cached_tokens,

@@ -3,7 +3,7 @@ export const modelErrorKinds = {
   unauthenticated: {
     attempts: 1,
     cause: "refused the API key",
-    next: "Set a valid key for this endpoint (OPENAI_API_KEY, or api_key in the provider's settings).",
+    next: "Set a valid key for this endpoint (OPENAI_API_KEY, or api_key_env or api_key_secret in the provider's settings).",
   },
   forbidden: { attempts: 1, cause: "denied access", next: "Check that the key may use this model." },
   unknown_model: {

@@ -34,14 +34,14 @@ it("fails a run whose key is gone, and goes on to the next", async () => {
   const before = await startLocal(home);
   const sealed = await submit(before, { operator });
   await before.close();
-  rmSync(join(home, "jobs.key"));
+  rmSync(join(home, "secrets.key"));
 
   const plane = await startLocal(home);
   const next = await submit(plane);
   expect((await claim(plane)).session).toBe(next);
   expect((await logOf(plane, sealed)).at(-1)).toMatchObject({
     status: "failed",
-    error: expect.stringContaining("jobs.key"),
+    error: expect.stringContaining("secrets.key"),
   });
 });
 

@@ -2,8 +2,9 @@ import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { createMask, createRedactor, type Redactor } from "../../protocol/redaction/redactor.ts";
+import { createMask, type Redactor, createRedactor as redactorOf } from "../../protocol/redaction/redactor.ts";
 
+const createRedactor = (secrets: Record<string, string>) => redactorOf(Object.entries(secrets));
 const seeded = { seed: 3, numRuns: 200 };
 const KEY = 'sk-l1ve/9+"é x<y>?~~Zq';
 const redactor = createRedactor({ KEY });
@@ -40,13 +41,26 @@ test("redacts base64 that was broken into lines", () => {
   expect(createRedactor({ LONG: `${long}\r\n` }).text(printed)).toBe("[redacted:LONG]Cg==");
 });
 
-test("holds back only what could start a secret", () => {
+test("holds back the last word, and more only if it could start a secret", () => {
   const deltas = redactor.deltas();
-  expect(deltas.push("plain text.")).toBe("plain text.");
-  expect(deltas.push(" sk-l1")).toBe(" ");
-  expect(deltas.push("on!")).toBe("sk-l1on!");
-  expect(deltas.push(KEY)).toBe("[redacted:KEY]");
-  expect(deltas.push("sk") + deltas.flush()).toBe("sk");
+  expect(deltas.push("plain text")).toBe("plain ");
+  expect(deltas.push(".\n")).toBe("text.\n");
+  expect(deltas.push(KEY.slice(0, -8))).toBe("");
+  expect(deltas.push(`${KEY.slice(-8)} sk`)).toBe("[redacted:KEY] ");
+  expect(deltas.flush()).toBe("sk");
+});
+
+test("what is held back does not tell a right guess at a token's start from a wrong one", () => {
+  const token = "ghp_0123456789abcdefghij";
+  const before = fc.oneof(
+    fc.string({ maxLength: 20 }),
+    fc.nat(100).map((length) => "x".repeat(length)),
+  );
+  const property = fc.property(before, fc.integer({ min: 1, max: 23 }), (text, length) => {
+    const shown = (guess: string) => createRedactor({ token }).deltas().push(`${text}${guess}`).length;
+    expect(shown(token.slice(0, length))).toBe(shown(`${token.slice(0, length - 1)}!`));
+  });
+  fc.assert(property, seeded);
 });
 
 test("leaves short values alone, and takes all of a secret that contains another", () => {
