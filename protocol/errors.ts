@@ -31,3 +31,10 @@ export const isKind = (error: unknown, kind: ErrorKind): error is DrydockError =
   error instanceof DrydockError && error.kind === kind;
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+
+/** `what` starts the sentence, as in "The database". */
+export function requireKnownFormat(what: string, version: number, newest: number): void {
+  if (version <= newest) return;
+  const message = `${what} has format ${version}, and this installation reads up to format ${newest}. Upgrade Drydock.`;
+  throw new DrydockError("conflict", message);
+}

@@ -1,6 +1,8 @@
 import type { Command } from "commander";
 import { clientCommand, lazily, wholeNumber } from "./declare.ts";
 
+const SERVER = "the installation that agent serve would open, instead of the local one";
+
 export function declareServices(program: Command): void {
   program
     .command("serve")
@@ -19,6 +21,18 @@ export function declareServices(program: Command): void {
     .command("stop")
     .description("cancel local runs and stop the background process")
     .action(lazily(() => import("../commands/stop.ts")));
+  program
+    .command("backup")
+    .description("save every session and stored file in one archive")
+    .argument("<file>", "the archive to write")
+    .option("--server", SERVER)
+    .action(lazily(() => import("../commands/backup.ts")));
+  program
+    .command("restore")
+    .description("fill an empty installation from an archive")
+    .argument("<file>", "an archive that agent backup wrote")
+    .option("--server", SERVER)
+    .action(lazily(() => import("../commands/restore.ts")));
   clientCommand(program, "doctor", "check what a run needs, and say how to mend what is missing").action(
     lazily(() => import("../commands/doctor.ts")),
   );

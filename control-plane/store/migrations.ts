@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { DrydockError } from "../../protocol/errors.ts";
+import { requireKnownFormat } from "../../protocol/errors.ts";
 import { DEFAULT_PROJECT, FIRST_ADMIN } from "../../protocol/team.ts";
 import type { Database, Sql } from "./database.ts";
 
@@ -56,13 +56,6 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
 ];
 
 export type Migrations = typeof migrationsFor;
-
-/** `what` starts the sentence, as in "The database". */
-export function requireKnownFormat(what: string, version: number, newest: number): void {
-  if (version <= newest) return;
-  const message = `${what} has format ${version}, and this installation reads up to format ${newest}. Upgrade Drydock.`;
-  throw new DrydockError("conflict", message);
-}
 
 export async function storedFormat(tx: Sql): Promise<number> {
   const applied = await tx.selectFrom("format").select("version").execute();

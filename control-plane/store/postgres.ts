@@ -12,15 +12,21 @@ export const MIGRATION_LOCK = 0x64_72_79_64;
 /** SQLSTATEs that pass: connections, conflicts, resources, shutdowns and timeouts, or a demoted primary. */
 const OUTAGE = /^(08|40|53|57|58|25006|25P03|55P03)/;
 
-export async function openPostgres(url: string, log: Logger): Promise<Database> {
+export function connectionSettings(url: string): pg.ClientConfig {
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
-  const config = {
+  return {
     connectionString: url,
     application_name: "drydock",
     types,
     keepAlive: true,
     connectionTimeoutMillis: 5000,
+  };
+}
+
+export async function openPostgres(url: string, log: Logger): Promise<Database> {
+  const config = {
+    ...connectionSettings(url),
     query_timeout: 20_000,
     // A replica that freezes inside a transaction must not keep its sessions locked.
     idle_in_transaction_session_timeout: 10_000,
@@ -61,7 +67,7 @@ export async function openPostgres(url: string, log: Logger): Promise<Database> 
 }
 
 /** Turns outages into `unavailable`, and keeps a connection that met one out of the pool. */
-function classifying(client: pg.PoolClient): PostgresPoolClient {
+export function classifying(client: pg.PoolClient): PostgresPoolClient {
   let outage: unknown;
   const query = async (text: string, values: unknown[]) => {
     if (outage) refuse(outage);
@@ -77,7 +83,7 @@ function classifying(client: pg.PoolClient): PostgresPoolClient {
   return { query: query as unknown as PostgresPoolClient["query"], release: () => client.release(Boolean(outage)) };
 }
 
-function refuse(cause: unknown): never {
+export function refuse(cause: unknown): never {
   const message = `The control plane cannot use PostgreSQL (${messageOf(cause)}). Check DATABASE_URL and that the server is running.`;
   throw new DrydockError("unavailable", message, { cause });
 }

@@ -1,0 +1,43 @@
+import { randomUUID } from "node:crypto";
+import { createReadStream, rmSync, statSync } from "node:fs";
+import { open, rename, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { buffer } from "node:stream/consumers";
+import type { Chunks } from "../../control-plane/artifacts/blobs.ts";
+import { MAGIC } from "../../control-plane/backup/archive.ts";
+import { backUp } from "../../control-plane/backup/backup.ts";
+import { describeContents } from "../backup/report.ts";
+import { exitCodes, UsageError } from "../exit.ts";
+import { agentHome } from "../home.ts";
+import { localPaths } from "../local/paths.ts";
+import { print } from "../output/print.ts";
+import { serverStorage } from "../services/storage.ts";
+
+async function checkDestination(file: string): Promise<void> {
+  if (!statSync(dirname(file), { throwIfNoEntry: false })?.isDirectory()) {
+    throw new UsageError(`There is no folder ${dirname(file)}. Create it, or choose another place.`);
+  }
+  const existing = statSync(file, { throwIfNoEntry: false });
+  if (!existing) return;
+  const start = existing.isFile() && (await buffer(createReadStream(file, { end: MAGIC.length - 1 })));
+  if (start && (start.length === 0 || start.equals(MAGIC))) return;
+  throw new UsageError(`${file} exists and is not a backup. Name a new file, or an earlier backup to replace.`);
+}
+
+/** `file` is the earlier backup or the whole new one, whenever this stops. */
+async function saveAtomically(file: string, archive: Chunks): Promise<void> {
+  const partial = `${file}.${randomUUID().slice(0, 8)}.partial`;
+  process.once("exit", () => rmSync(partial, { force: true }));
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(exitCodes.cancelled));
+  await writeFile(partial, archive, { flag: "wx", mode: 0o600, flush: true });
+  await rename(partial, file);
+  const folder = await open(dirname(file));
+  await folder.sync().finally(() => folder.close());
+}
+
+export default async function backup(file: string, { server }: { server?: boolean }): Promise<void> {
+  await checkDestination(file);
+  const storage = server ? serverStorage() : { home: localPaths(agentHome()).folder };
+  const contents = await backUp(storage, (archive) => saveAtomically(file, archive));
+  print(`Saved ${describeContents(contents)} to ${file}.`);
+}

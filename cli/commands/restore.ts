@@ -1,0 +1,35 @@
+import { createReadStream, statSync } from "node:fs";
+import pino from "pino";
+import { restore } from "../../control-plane/backup/restore.ts";
+import type { Storage } from "../../control-plane/storage.ts";
+import { DrydockError } from "../../protocol/errors.ts";
+import { tryLock } from "../../runner/lock.ts";
+import { describeContents } from "../backup/report.ts";
+import { UsageError } from "../exit.ts";
+import { agentHome } from "../home.ts";
+import { localPaths } from "../local/paths.ts";
+import { print } from "../output/print.ts";
+import { counted, localTime } from "../output/units.ts";
+import { holdServerHome, serverStorage } from "../services/storage.ts";
+
+function holdTarget(server: boolean): { storage: Storage; release(): void } {
+  if (server) {
+    const storage = serverStorage();
+    return { storage, release: holdServerHome(storage) };
+  }
+  const paths = localPaths(agentHome());
+  const lock = tryLock(paths.lock);
+  if (!lock) throw new DrydockError("conflict", "The background process is running. Run `agent stop` first.");
+  return { storage: { home: paths.folder }, release: () => lock.close() };
+}
+
+export default async function restoreCommand(file: string, { server = false }: { server?: boolean }): Promise<void> {
+  if (statSync(file, { throwIfNoEntry: false })?.isDirectory() !== false) {
+    throw new UsageError(`There is no file ${file}. Give one that \`agent backup\` wrote.`);
+  }
+  const { storage, release } = holdTarget(server);
+  const contents = await restore(storage, createReadStream(file), pino({ enabled: false })).finally(release);
+  print(`Restored ${describeContents(contents)}, as of ${localTime(contents.createdAt)}.`);
+  const runs = contents.rows.get("jobs");
+  if (runs) print(`${counted(runs, "run")} had not ended. See what becomes of each with \`agent sessions\`.`);
+}
