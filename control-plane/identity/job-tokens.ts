@@ -1,12 +1,12 @@
 import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
-import { errors, jwtVerify, SignJWT } from "jose";
+import { jwtVerify, SignJWT } from "jose";
 import { DrydockError } from "../../protocol/errors.ts";
 import { JOB_TOKEN_AUDIENCE, JobClaims } from "../../protocol/jobs.ts";
 import { Recent } from "../recent.ts";
 import type { Sql } from "../store/database.ts";
 
 const alg = "EdDSA";
-/** Long enough to outlast an outage. It is the epoch that ends a token's use when a lease moves. */
+/** It is the epoch that ends a token's use when a lease moves. */
 const LIFETIME_SECONDS = 15 * 60;
 const CACHED_TOKENS = 20_000;
 
@@ -50,6 +50,11 @@ export class JobTokens {
     return claims;
   }
 
+  /** Of a token that was signed here, even if it has expired. */
+  async claimsOf(token: string): Promise<JobClaims> {
+    return (await this.check(token)).claims;
+  }
+
   async jwks() {
     const keys = [...(await this.loadPublicKeys())];
     return { keys: keys.map(([kid, key]) => ({ ...key.export({ format: "jwk" }), kid, alg, use: "sig" })) };
@@ -62,11 +67,13 @@ export class JobTokens {
       return key;
     };
     try {
-      const { payload } = await jwtVerify(token, keyOf, { algorithms: [alg], audience: JOB_TOKEN_AUDIENCE });
+      // Expiry is left to `verify`.
+      const options = { algorithms: [alg], audience: JOB_TOKEN_AUDIENCE, currentDate: new Date(0) };
+      const { payload } = await jwtVerify(token, keyOf, options);
       return { claims: JobClaims.parse(payload), exp: payload.exp ?? 0 };
     } catch (error) {
       if (error instanceof DrydockError) throw error;
-      throw refusal(error instanceof errors.JWTExpired ? "expired" : "not valid");
+      throw refusal("not valid");
     }
   }
 

@@ -6,6 +6,8 @@ import { requireLease, type SessionRecord } from "../sessions/record.ts";
 /* The rules by which a job moves between queued, leased and ended. */
 
 const MOST_LOST_LEASES = 5;
+/** A run that gets this far was not what killed its runners, so their count starts again. */
+const FORGIVING_STEPS = 20;
 
 export function queueRun({ session }: Draft): void {
   Object.assign(session, { job: "queued", runner: null, queued_at: Date.now() } satisfies Partial<SessionRecord>);
@@ -53,13 +55,17 @@ export function releaseLease(draft: Draft, epoch: number): void {
   handBack(draft);
 }
 
-export function loseLease(draft: Draft): void {
+/** `cause` is what the runner said, if it gave the job up itself. */
+export function loseLease(draft: Draft, cause?: string): void {
   const { state } = draft.session;
+  state.steps_since_loss = 0;
   if (++state.lost_leases < MOST_LOST_LEASES || state.cancel) {
     handBack(draft);
     return;
   }
-  const error = `${MOST_LOST_LEASES} runners in turn died or were cut off during this run. Check their logs and memory, then send the prompt again.`;
+  const error = cause
+    ? `${MOST_LOST_LEASES} runners in turn could not go on with this run. The last one said: ${cause}`
+    : `${MOST_LOST_LEASES} runners in turn died or were cut off during this run. Check their logs and memory, then send the prompt again.`;
   abandonRun(draft, "failed", "runners_lost", error);
 }
 
@@ -77,9 +83,7 @@ export function appendBatch(draft: Draft, epoch: number, batch: number, events: 
   draft.batch = batch;
   for (const event of events) {
     draft.append(event);
-    if (event.type === "assistant_message" && event.saw_seq >= (state.unread_prompt ?? 0)) {
-      state.unread_prompt = undefined;
-    }
+    if (event.type === "assistant_message") noteStep(session, event.saw_seq);
   }
   // A batch of deltas alone costs no write; streams drop its repeats.
   if (draft.rows.length > 0) {
@@ -91,6 +95,11 @@ export function appendBatch(draft: Draft, epoch: number, batch: number, events: 
     endRun(draft, finish.status);
   }
   return session.last_seq;
+}
+
+function noteStep({ state }: SessionRecord, sawSeq: number): void {
+  if (sawSeq >= (state.unread_prompt ?? 0)) state.unread_prompt = undefined;
+  if (state.steps_since_loss !== undefined && ++state.steps_since_loss >= FORGIVING_STEPS) state.lost_leases = 0;
 }
 
 function checkImage(pinned: string | null, events: RunnerEvent[]): void {

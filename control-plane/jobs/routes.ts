@@ -2,14 +2,16 @@ import { randomUUID } from "node:crypto";
 import type { EventType } from "../../protocol/events.ts";
 import type { Handlers } from "../api/handler.ts";
 import type { Plane } from "../plane.ts";
+import { WEIGHTLESS } from "../sessions/group-commit.ts";
 import { requireLease } from "../sessions/record.ts";
-import { appendBatch, releaseLease } from "./lifecycle.ts";
+import { appendBatch, loseLease, releaseLease } from "./lifecycle.ts";
+import { renewLease } from "./renewal.ts";
 
 const writtenByOthers = new Set<EventType>(["prompt", "snapshot", "cancel_requested", "approval_resolved"]);
-const WEIGHTLESS = { events: 0, bytes: 0 };
 
-export const jobRoutes = ({ sessions, groups, tokens, feed, leases, leaseMs }: Plane) =>
-  ({
+export function jobRoutes(plane: Plane) {
+  const { sessions, groups, feed, leases } = plane;
+  return {
     async "POST /v1/jobs/{session}/events"({ caller: { claims }, body: { batch, events }, bodyBytes }) {
       const weight = { events: events.length, bytes: bodyBytes };
       return {
@@ -17,13 +19,17 @@ export const jobRoutes = ({ sessions, groups, tokens, feed, leases, leaseMs }: P
       };
     },
 
-    async "POST /v1/jobs/{session}/heartbeat"({ caller: { claims } }) {
-      const pinned = await groups.change(claims.sub, WEIGHTLESS, ({ session }) => {
-        requireLease(session, claims.epoch);
-        session.renewals++;
-        return session.state.summary.image_digest;
+    "POST /v1/jobs/{session}/heartbeat": ({ caller: { claims } }) => renewLease(plane, claims),
+
+    "POST /v1/runners/{runner}/renew": async ({ params, body }) =>
+      renewLease(plane, await plane.tokens.claimsOf(body.token), params.runner),
+
+    async "POST /v1/jobs/{session}/give-up"({ caller: { claims }, body }) {
+      await sessions.change(claims.sub, (draft) => {
+        requireLease(draft.session, claims.epoch);
+        loseLease(draft, body.error);
       });
-      return { token: await tokens.sign({ ...claims, image: pinned ?? claims.image }), lease_ms: leaseMs };
+      return {};
     },
 
     async "POST /v1/jobs/{session}/release"({ caller: { claims } }) {
@@ -45,4 +51,5 @@ export const jobRoutes = ({ sessions, groups, tokens, feed, leases, leaseMs }: P
         onDrop: () => leases.noteDrop(id, epoch, connection),
       });
     },
-  }) satisfies Partial<Handlers>;
+  } satisfies Partial<Handlers>;
+}

@@ -14,6 +14,8 @@ interface Weight {
   bytes: number;
 }
 
+export const WEIGHTLESS: Weight = { events: 0, bytes: 0 };
+
 interface Waiting extends Weight {
   id: string;
   /** Returns the function that answers the caller once the change is durable. */

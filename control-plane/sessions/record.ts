@@ -15,6 +15,8 @@ export interface SessionState {
   /** The job stream that the runner opened last. */
   connection?: string;
   lost_leases: number;
+  /** The model's replies since the last of them. */
+  steps_since_loss?: number;
   /** The newest prompt that arrived during this run and that the model has not been shown. */
   unread_prompt?: number;
   cancel?: { seq: number; reason?: string };

@@ -16,6 +16,18 @@ export const jobRoutes = {
     access: ["runner"],
     reply: z.object({ job: Job.nullable() }),
   },
+  "POST /v1/runners/{runner}/renew": {
+    summary: "Replace the expired token of a job that this runner still holds",
+    access: ["runner"],
+    body: z.strictObject({ token: z.string() }),
+    reply: Lease,
+  },
+  "POST /v1/jobs/{session}/give-up": {
+    summary: "Say why the runner cannot go on. It counts as a lost lease",
+    access: ["job"],
+    body: z.strictObject({ error: z.string().max(4000) }),
+    reply: Done,
+  },
   "POST /v1/jobs/{session}/heartbeat": { summary: "Renew the lease and its token", access: ["job"], reply: Lease },
   "POST /v1/jobs/{session}/events": {
     summary: "Append events. `run_finished` ends the lease",

@@ -22,20 +22,20 @@ export class Journal {
     redactor: Redactor,
   ) {
     const { client, signal } = lease;
+    const call = { session: job.session_id, signal, idleMs: job.lease_ms };
     this.redactor = new EventRedactor(redactor);
     this.outbox = new Outbox(
-      (batch, events) =>
-        client.call("POST /v1/jobs/{session}/events", { session: job.session_id, body: { batch, events }, signal }),
+      (batch, events) => client.call("POST /v1/jobs/{session}/events", { ...call, body: { batch, events } }),
       (error) => lease.end(error),
     );
   }
 
   /** Replays the log up to the claim, then follows it for as long as the lease lasts. */
-  async load(): Promise<void> {
-    const { job, lease } = this;
-    const stored = readLog(lease.client, job.session_id, { through: job.last_seq, signal: lease.signal });
-    for await (const event of stored) this.state.apply(event);
-    this.follow().catch((error) => lease.end(error));
+  load(): Promise<void> {
+    const replayed = this.replay();
+    // The stream is opened at once, however long the log: it tells the control plane that the claim has arrived.
+    this.follow(replayed).catch((error) => this.lease.end(error));
+    return replayed;
   }
 
   emit(event: RunnerEvent): void {
@@ -59,10 +59,17 @@ export class Journal {
     }
   }
 
-  private async follow(): Promise<void> {
+  private async replay(): Promise<void> {
+    const { job, lease } = this;
+    const stored = readLog(lease.client, job.session_id, { through: job.last_seq, signal: lease.signal });
+    for await (const event of stored) this.state.apply(event);
+  }
+
+  private async follow(replayed: Promise<void>): Promise<void> {
     const { job, lease } = this;
     const call = { session: job.session_id, query: { after: job.last_seq }, signal: lease.signal };
     for await (const event of lease.client.follow("GET /v1/jobs/{session}/stream", call)) {
+      await replayed;
       this.state.apply(event);
       this.arrivals.emit("event");
     }

@@ -1,21 +1,31 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../protocol/client.ts";
 import type { Job } from "../../protocol/jobs.ts";
+import { OUTAGE_PATIENCE_MS } from "../../protocol/limits.ts";
 
-/** How long a job rides out an absent control plane before it gives up its sandbox. */
-const OUTAGE_PATIENCE_MS = 10 * 60_000;
+/** So that one may hang and the next still be in time. */
+const BEATS_PER_LEASE = 4;
+const GIVE_UP_MS = 5000;
 
 /** A job's hold on its session. The heartbeat is a loop of its own, so a slow step never costs the lease. */
 export class Lease {
   /** Speaks with the job's token, whichever is current. */
   readonly client: Client;
   private token: string;
+  private readonly session: string;
   private readonly ended = new AbortController();
 
-  constructor(runnerClient: Client, job: Job) {
+  constructor(runnerClient: Client, runner: string, job: Job) {
     this.token = job.token;
-    this.client = runnerClient.with({ token: () => this.token, patienceMs: OUTAGE_PATIENCE_MS });
-    this.beat(job).catch((error) => this.end(error));
+    this.session = job.session_id;
+    const patient = runnerClient.with({ patienceMs: OUTAGE_PATIENCE_MS });
+    // A lease outlasts its token when the control plane is long away, or a laptop sleeps.
+    const reauthenticate = async () => {
+      const call = { runner, body: { token: this.token }, signal: this.signal };
+      this.token = (await patient.call("POST /v1/runners/{runner}/renew", call)).token;
+    };
+    this.client = patient.with({ token: () => this.token, reauthenticate });
+    this.beat(job.lease_ms).catch((error) => this.end(error));
   }
 
   /** Aborted once this runner may no longer write to the session. */
@@ -27,14 +37,19 @@ export class Lease {
     this.ended.abort(reason);
   }
 
-  private async beat({ session_id: session, lease_ms }: Job): Promise<void> {
-    const { signal } = this;
-    for (;;) {
-      await sleep(lease_ms / 3, undefined, { signal });
-      ({ token: this.token, lease_ms } = await this.client.call("POST /v1/jobs/{session}/heartbeat", {
-        session,
-        signal,
-      }));
+  /** Tells the control plane why this runner cannot go on. If it cannot be told, it notices the silence. */
+  async giveUp(error: string): Promise<void> {
+    const call = { session: this.session, body: { error }, signal: AbortSignal.timeout(GIVE_UP_MS) };
+    await this.client.call("POST /v1/jobs/{session}/give-up", call).catch(() => {});
+  }
+
+  private async beat(leaseMs: number): Promise<void> {
+    const { session, signal } = this;
+    for (let idleMs = leaseMs / BEATS_PER_LEASE; ; ) {
+      await sleep(idleMs, undefined, { signal });
+      const renewed = await this.client.call("POST /v1/jobs/{session}/heartbeat", { session, signal, idleMs });
+      this.token = renewed.token;
+      idleMs = renewed.lease_ms / BEATS_PER_LEASE;
     }
   }
 }

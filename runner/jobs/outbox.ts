@@ -1,12 +1,13 @@
-import type { RunnerEvent } from "../../protocol/events.ts";
+import type { EventOf, RunnerEvent } from "../../protocol/events.ts";
 import { MiB, sizeLimits } from "../../protocol/limits.ts";
 import { isStored } from "../../protocol/storage.ts";
 
 /** Long enough for a step's events to share one commit when the model is quick, too short for a person to see. */
 const LINGER_MS = 20;
 const BATCH_BYTES = 4 * MiB;
-/** Past this many waiting events, transient ones are dropped. Stored ones are bounded by the loop's own waits. */
+/** Past this many waiting events, transient ones are dropped and traffic is summed. The loop's own waits bound the rest. */
 const BACKLOG = 1000;
+const SUMMED = "not listed, because the control plane was away";
 
 interface Waiting {
   event: RunnerEvent;
@@ -26,7 +27,10 @@ export class Outbox {
   ) {}
 
   add(event: RunnerEvent, bytes: number): void {
-    if (!isStored[event.type] && this.waiting.length >= BACKLOG) return;
+    if (this.waiting.length >= BACKLOG && (event.type === "egress" || !isStored[event.type])) {
+      if (event.type === "egress") this.sumUp(event);
+      return;
+    }
     // A whole message makes the deltas still waiting pointless.
     if (event.type === "assistant_message")
       this.waiting = this.waiting.filter(({ event }) => !event.type.endsWith("_delta"));
@@ -51,6 +55,28 @@ export class Outbox {
       }
     });
     return this.sending;
+  }
+
+  /** Background processes go on making requests while the loop waits. */
+  private sumUp({ allowed, count = 1, bytes_sent, bytes_received }: EventOf<"egress">): void {
+    const sum = {
+      type: "egress",
+      host: "*",
+      port: 0,
+      allowed,
+      reason: SUMMED,
+      count,
+      bytes_sent,
+      bytes_received,
+    } as const;
+    const earlier = this.waiting.findLast(
+      ({ event }) => event.type === "egress" && event.reason === SUMMED && event.allowed === allowed,
+    )?.event;
+    if (earlier?.type === "egress") {
+      earlier.count = (earlier.count ?? 0) + count;
+      earlier.bytes_sent += bytes_sent;
+      earlier.bytes_received += bytes_received;
+    } else this.waiting.push({ event: sum, bytes: JSON.stringify(sum).length });
   }
 
   private takeBatch(): RunnerEvent[] {

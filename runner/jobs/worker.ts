@@ -1,8 +1,9 @@
+import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { context, propagation } from "@opentelemetry/api";
 import type { Logger } from "pino";
 import type { Client } from "../../protocol/client.ts";
-import { isKind, messageOf } from "../../protocol/errors.ts";
+import { DrydockError, isKind, messageOf } from "../../protocol/errors.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import type { ModelEndpoint } from "../../protocol/settings.ts";
 import type { EgressOptions } from "../egress/egress.ts";
@@ -28,9 +29,16 @@ export interface RunnerParts {
   log: Logger;
 }
 
+/** The server answers a claim within 25 s. */
+const CLAIM_IDLE_MS = 35_000;
+/** After the grace period, how long a job has to store its last events and be released. */
+const HAND_OVER_MS = 5000;
+const UNRELEASED = "The runner had to stop before it could hand the job over.";
+
 /** Claims jobs and runs them until it is drained. */
 export class Worker {
-  private readonly running = new Map<JobRun, Promise<void>>();
+  private readonly running = new Map<JobRun, { lease: Lease; done: Promise<void> }>();
+  private readonly endings = new EventEmitter();
   private readonly draining = new AbortController();
 
   constructor(private readonly parts: RunnerParts) {}
@@ -44,10 +52,14 @@ export class Worker {
       let runner = await register();
       log.info({ runner, slots }, "runner ready");
       for (;;) {
-        if (this.running.size >= slots) await Promise.race(this.running.values());
+        if (this.running.size >= slots) await once(this.endings, "ended", { signal });
         try {
-          const { job } = await client.call("POST /v1/runners/{runner}/claim", { runner, signal });
-          if (job) this.start(job);
+          const { job } = await client.call("POST /v1/runners/{runner}/claim", {
+            runner,
+            signal,
+            idleMs: CLAIM_IDLE_MS,
+          });
+          if (job) this.start(job, runner);
         } catch (error) {
           if (isKind(error, "not_found")) runner = await register();
           else if (isKind(error, "internal")) await sleep(1000, log.error(messageOf(error)), { signal });
@@ -63,16 +75,18 @@ export class Worker {
   async drain(graceMs: number): Promise<void> {
     this.draining.abort();
     for (const run of this.running.keys()) run.handOver();
-    const timer = setTimeout(() => {
-      for (const run of this.running.keys()) run.abandon();
-    }, graceMs);
-    await Promise.all(this.running.values());
-    clearTimeout(timer);
+    const timers = [...this.running].flatMap(([run, { lease }]) => [
+      setTimeout(() => run.abandon(), graceMs),
+      setTimeout(() => lease.end(new DrydockError("lease_lost", UNRELEASED)), graceMs + HAND_OVER_MS),
+    ]);
+    await Promise.all([...this.running.values()].map(({ done }) => done));
+    timers.forEach(clearTimeout);
   }
 
-  private start(job: Job): void {
+  private start(job: Job, runner: string): void {
     const log = this.parts.log.child({ session: job.session_id, epoch: job.epoch });
-    const run = new JobRun(job, new Lease(this.parts.client, job), this.parts);
+    const lease = new Lease(this.parts.client, runner, job);
+    const run = new JobRun(job, lease, this.parts);
     const attributes = {
       "gen_ai.operation.name": "invoke_agent",
       "gen_ai.conversation.id": job.session_id,
@@ -85,9 +99,15 @@ export class Worker {
       )
       .then(
         () => log.info("job ended"),
-        (error) => log.warn({ error: messageOf(error) }, "job dropped; its lease will pass to another runner"),
+        async (error) => {
+          log.warn({ error: messageOf(error) }, "job dropped; it passes to another runner");
+          if (!isKind(error, "lease_lost")) await lease.giveUp(messageOf(error).slice(0, 4000));
+        },
       )
-      .finally(() => this.running.delete(run));
-    this.running.set(run, done);
+      .finally(() => {
+        this.running.delete(run);
+        this.endings.emit("ended");
+      });
+    this.running.set(run, { lease, done });
   }
 }

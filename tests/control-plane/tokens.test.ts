@@ -48,6 +48,22 @@ it("refuses a job token after expiry, whether or not it was seen before", async 
   await expect(use(await startPlane({ home: plane.home }), job.token, session)).rejects.toThrow(/expired/);
 });
 
+it("replaces an expired token only for the runner that still holds its lease", async () => {
+  const plane = await startPlane();
+  const { job, session } = await startJob(plane);
+  const [{ id: holder }] = (await plane.admin.call("GET /v1/runners", {})).runners;
+  const other = await plane.runner.call("POST /v1/runners", { body: { name: "other", slots: 1 } });
+  vi.useFakeTimers({ toFake: ["Date"], now: decodeJwt(job.token).exp! * 1000 });
+  onTestFinished(() => void vi.useRealTimers());
+  const renew = (runner: string, token = job.token) =>
+    plane.runner.call("POST /v1/runners/{runner}/renew", { runner, body: { token } });
+
+  await expect(renew(other.id)).rejects.toMatchObject(refused("forbidden"));
+  await expect(renew(holder, "a.b.c")).rejects.toMatchObject(refused("unauthenticated"));
+  await plane.as((await renew(holder)).token).call("POST /v1/jobs/{session}/release", { session });
+  await expect(renew(holder)).rejects.toMatchObject(refused("lease_lost"));
+});
+
 it("refuses a job token with a changed alg or claim, or from another installation", async () => {
   const plane = await startPlane();
   const { job, session } = await startJob(plane);

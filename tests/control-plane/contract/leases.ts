@@ -1,6 +1,18 @@
 import { expect, it, onTestFinished, vi } from "vitest";
 import type { Start } from "../databases.ts";
-import { claim, delta, logOf, notice, openJobStream, refused, startJob, typesOf, until, watch } from "../driver.ts";
+import {
+  claim,
+  delta,
+  logOf,
+  notice,
+  openJobStream,
+  refused,
+  said,
+  startJob,
+  typesOf,
+  until,
+  watch,
+} from "../driver.ts";
 
 export function leaseContract(start: Start) {
   it("hands an expired lease over, and refuses all that its old holder tries", async () => {
@@ -72,6 +84,21 @@ export function leaseContract(start: Start) {
     (await openJobStream(plane, dead)).destroy();
     expect((await claim(plane)).session).toBe(dead.session);
     expect(await returning.append(notice("still here"))).toEqual({ last_seq: 4 });
+  });
+
+  it("counts lost leases anew once a run has made twenty steps", async () => {
+    const plane = await start();
+    let held = await startJob(plane);
+    const { session } = held;
+    const giveUp = () => held.client.call("POST /v1/jobs/{session}/give-up", { session, body: { error: "No disk." } });
+    for (const steps of [0, 0, 0, 0, 20, 19, 19, 19]) {
+      await held.append(...Array.from({ length: steps }, () => said(2)));
+      await giveUp();
+      held = await claim(plane);
+    }
+    await giveUp();
+    const error = expect.stringMatching(/^5 runners .* said: No disk\.$/);
+    expect((await logOf(plane, session)).slice(-2)).toMatchObject([{ epoch: 9 }, { reason: "runners_lost", error }]);
   });
 
   it("fails a run after five lost leases, not counting releases", async () => {
