@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
+import { declareBudgets } from "./usage/budgets.ts";
 import { declareProject } from "./usage/project.ts";
 import { declareRuns } from "./usage/runs.ts";
 import { declareSecrets } from "./usage/secrets.ts";
@@ -16,6 +17,7 @@ export function createProgram(): Command {
   declareSessions(program.commandsGroup("Sessions:"));
   declareProject(program.commandsGroup("This project:"));
   declareSecrets(program.commandsGroup("Secrets:"));
+  declareBudgets(program.commandsGroup("Spending:"));
   declareServices(program.commandsGroup("Services:"));
   return program;
 }

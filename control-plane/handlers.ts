@@ -1,6 +1,8 @@
 import { PROTOCOL_VERSION } from "../protocol/version.ts";
 import type { Handlers } from "./api/handler.ts";
 import { artifactRoutes } from "./artifacts/routes.ts";
+import { quotaRoutes } from "./budgets/quota-routes.ts";
+import { budgetRoutes } from "./budgets/routes.ts";
 import { jobRoutes } from "./jobs/routes.ts";
 import { runnerRoutes } from "./jobs/runner-routes.ts";
 import type { Plane } from "./plane.ts";
@@ -20,5 +22,7 @@ export const handlersOf = (plane: Plane): Handlers => ({
   ...artifactRoutes(plane),
   ...runnerRoutes(plane),
   ...jobRoutes(plane),
+  ...budgetRoutes(plane),
+  ...quotaRoutes(plane),
   ...secretRoutes(plane),
 });

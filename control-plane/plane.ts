@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { Blobs } from "./artifacts/blobs.ts";
+import type { Reservations } from "./budgets/reservations.ts";
 import type { Authenticate } from "./identity/callers.ts";
 import type { JobTokens } from "./identity/job-tokens.ts";
 import type { Dispatcher } from "./jobs/dispatcher.ts";
@@ -22,6 +23,7 @@ export interface Plane {
   dispatcher: Dispatcher;
   leases: LeaseWatch;
   leaseMs: number;
+  reservations: Reservations;
   operators: Operators;
   secrets: SecretStore;
   prompts: PromptRedactor;

@@ -6,6 +6,7 @@ import type { ServerAddress } from "../protocol/transport.ts";
 import { createApi } from "./api/app.ts";
 import { type Listen, listen } from "./api/listen.ts";
 import type { Blobs } from "./artifacts/blobs.ts";
+import { Reservations } from "./budgets/reservations.ts";
 import { handlersOf } from "./handlers.ts";
 import { authenticator } from "./identity/callers.ts";
 import { JobTokens } from "./identity/job-tokens.ts";
@@ -66,7 +67,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const database = keep(await openDatabase(home, options.databaseUrl, options.log));
     const blobs = keep(await openBlobs(options));
     const plane = await assemble(options, database, blobs);
-    const waiting = [plane.leases, plane.dispatcher, plane.feed].map(keep);
+    const waiting = [plane.leases, plane.dispatcher, plane.reservations, plane.feed].map(keep);
     const server = keep(await listen(options.listen, createApi(plane, handlersOf(plane))));
     // These end first, or the server would wait for their connections.
     keep({ close: () => waiting.map((part) => part.close()) });
@@ -95,6 +96,7 @@ async function assemble(options: ControlPlaneOptions, database: Database, blobs:
     secrets,
     prompts,
     dispatcher,
+    reservations: new Reservations(database, sessions),
     groups: new GroupCommit(sessions),
     feed: new Feed(database.signals, sessions, log),
     // Each sweep also wakes the dispatcher, for a job that a claim skipped while a failed change held its row.

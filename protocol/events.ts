@@ -87,6 +87,8 @@ const serverEvents = [
   /** Every claim, so a second one within a run is a takeover. */
   event("run_started", { runner: z.string(), epoch: z.int(), model: z.string() }),
   event("cancel_requested", { author: z.string(), reason: z.string().optional() }),
+  /** A budget that may apply to the running job was set or removed. */
+  event("budget_changed", { author: z.string() }),
   event("approval_resolved", { approval_id: z.string(), answer: ApprovalAnswer, author: z.string() }),
 ] as const;
 
@@ -102,6 +104,8 @@ const runnerEvents = [
     reasoning: z.string(),
     tool_calls: z.array(ToolCall),
     usage: Usage,
+    /** Set by the control plane, at the price that the model then had, if it had one. */
+    cost_micros: z.int().optional(),
     opaque: Opaque.optional(),
   }),
   /** Only for a call that waited for approval: until this, a takeover knows that it has not run. */

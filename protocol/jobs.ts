@@ -37,6 +37,8 @@ export const Job = Lease.extend({
   policy: Policy,
   /** The `grantKey` of each subject that somebody allowed "always". */
   granted: z.array(z.string()),
+  /** A budget applies, so each model call must be reserved first. */
+  budgeted: z.boolean(),
   sandbox: SandboxLimits,
   /** Equal only for sessions of one owner on one source, which may therefore use the same volume in turn. */
   volume_key: Sha256,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Price } from "./budgets.ts";
 import { Policy } from "./policy.ts";
 import { ModelEndpoint, ModelName, SandboxLimits } from "./settings.ts";
 
@@ -8,6 +9,7 @@ export const OperatorSettings = z.strictObject({
   image: z.string().min(1).max(500).optional(),
   /** By provider: the part of a model's name before the slash. */
   providers: z.record(z.string(), ModelEndpoint).default({}),
+  prices: z.record(ModelName, Price).default({}),
   policy: Policy.prefault({}),
   sandbox: SandboxLimits.prefault({}),
 });

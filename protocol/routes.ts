@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { budgetRoutes } from "./routes/budgets.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { openRoutes } from "./routes/open.ts";
 import { secretRoutes } from "./routes/secrets.ts";
@@ -9,6 +10,7 @@ export const routes = {
   ...openRoutes,
   ...sessionRoutes,
   ...jobRoutes,
+  ...budgetRoutes,
   ...secretRoutes,
 };
 

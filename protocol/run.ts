@@ -9,6 +9,8 @@ export class RunState {
   steps = 0;
   usage: Usage = noUsage;
   cancel: EventOf<"cancel_requested"> | undefined;
+  /** Goes up whenever the budgets that apply may have changed. */
+  budgetChanges = 0;
   private lastPrompt = 0;
   private lastRead = 0;
 
@@ -21,6 +23,7 @@ export class RunState {
     switch (event.type) {
       case "prompt":
         this.settings = event.settings;
+        if (event.settings.cap) this.budgetChanges += 1;
         this.lastPrompt = event.seq ?? this.lastPrompt;
         break;
       case "run_started":
@@ -30,6 +33,9 @@ export class RunState {
         this.steps += 1;
         this.usage = addUsage(this.usage, event.usage);
         this.lastRead = event.saw_seq;
+        break;
+      case "budget_changed":
+        this.budgetChanges += 1;
         break;
       case "cancel_requested":
         this.cancel = event;

@@ -19,6 +19,8 @@ export const Session = z.object({
   workspace: WorkspaceSource,
   image_digest: z.string().nullable(),
   usage: Usage,
+  /** In millionths; null if a model call had no price. */
+  cost_micros: z.int().nullable(),
   last_seq: z.int(),
   created_at: z.number(),
   updated_at: z.number(),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Cap } from "./budgets.ts";
 import { PermissionMode, Restriction, SecretName } from "./policy.ts";
 
 export const RunLimits = z.strictObject({
@@ -36,6 +37,8 @@ export const RunSettings = z.strictObject({
   /** Whether somebody will answer approvals. With `refuse`, what would need one fails at once. */
   approvals: z.enum(["ask", "refuse"]).default("refuse"),
   limits: RunLimits.prefault({}),
+  /** On the whole session. Each limit holds until a later prompt names it again. */
+  cap: Cap.optional(),
   restriction: Restriction.prefault({}),
 });
 export type RunSettings = z.infer<typeof RunSettings>;
@@ -48,5 +51,9 @@ export const ModelEndpoint = z.strictObject({
   api_key_secret: SecretName.optional(),
   first_byte_seconds: z.number().positive().default(600),
   idle_seconds: z.number().positive().default(180),
+  /** The longest reply asked for while a budget applies. */
+  max_output_tokens: z.int().min(1).max(1e9).optional(),
+  /** The request's field for that, if it is not the usual one for the address. */
+  max_output_field: z.enum(["max_tokens", "max_completion_tokens"]).optional(),
 });
 export type ModelEndpoint = z.infer<typeof ModelEndpoint>;

@@ -7,6 +7,7 @@ export const isStored: Record<EventType, boolean> = {
   snapshot: true,
   run_started: true,
   cancel_requested: true,
+  budget_changed: true,
   approval_resolved: true,
   image_pinned: true,
   grounded: true,

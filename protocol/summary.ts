@@ -1,4 +1,5 @@
 import type { EventBody, Usage } from "./events.ts";
+import { addCost } from "./money.ts";
 import type { SessionStatus } from "./sessions.ts";
 
 /** What a list shows of a session. The control plane keeps it beside the log; clients fold it themselves. */
@@ -6,10 +7,11 @@ export interface Summary {
   status: SessionStatus;
   image_digest: string | null;
   usage: Usage;
+  cost_micros: number | null;
 }
 
 export const noUsage: Usage = { input_tokens: 0, output_tokens: 0, cached_tokens: 0, reasoning_tokens: 0 };
-export const emptySummary: Summary = { status: "queued", image_digest: null, usage: noUsage };
+export const emptySummary: Summary = { status: "queued", image_digest: null, usage: noUsage, cost_micros: 0 };
 
 export const addUsage = (a: Usage, b: Usage): Usage => ({
   input_tokens: a.input_tokens + b.input_tokens,
@@ -29,7 +31,11 @@ export function summarize(summary: Summary, event: EventBody): Summary {
     case "image_pinned":
       return { ...summary, image_digest: summary.image_digest ?? event.digest };
     case "assistant_message":
-      return { ...summary, usage: addUsage(summary.usage, event.usage) };
+      return {
+        ...summary,
+        usage: addUsage(summary.usage, event.usage),
+        cost_micros: addCost(summary.cost_micros, event.cost_micros),
+      };
     default:
       return summary;
   }

@@ -1,3 +1,4 @@
+import { formatCost } from "../../protocol/money.ts";
 import { connect, type RemoteOption } from "../connect.ts";
 import { printJson, printTable, say } from "../output/print.ts";
 import { localTime } from "../output/units.ts";
@@ -9,12 +10,13 @@ export default async function sessions(options: RemoteOption & { limit: number; 
   else if (!sessions.length) say('There are no sessions yet. Start one with: agent exec "a task"');
   else {
     printTable([
-      ["SESSION", "STATUS", "UPDATED", "TOKENS", "TASK"],
-      ...sessions.map(({ id, status, updated_at, usage, title }) => [
+      ["SESSION", "STATUS", "UPDATED", "TOKENS", "COST", "TASK"],
+      ...sessions.map(({ id, status, updated_at, usage, cost_micros, title }) => [
         id,
         status,
         localTime(updated_at),
         String(usage.input_tokens + usage.output_tokens),
+        cost_micros === null ? "-" : formatCost(cost_micros),
         title,
       ]),
     ]);

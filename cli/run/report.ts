@@ -1,3 +1,4 @@
+import { formatCost } from "../../protocol/money.ts";
 import { print, printJson, say } from "../output/print.ts";
 import { counted } from "../output/units.ts";
 import type { Reported } from "../tree/apply.ts";
@@ -41,6 +42,7 @@ export function reportResult({ unapproved, ...result }: TaskResult, { json, remo
   }
   if (status !== "finished") say(`agent: ${error ?? "The run was cancelled."}`);
   if (json) return;
+  if (result.cost_micros) say(`Cost ${formatCost(result.cost_micros)}`);
   const fetch = `agent diff${remote ? ` --remote ${remote}` : ""} ${session_id} | git apply`;
   say(changed_files.length && !delivered ? `Get the changes with: ${fetch}` : `Session ${session_id}`);
 }

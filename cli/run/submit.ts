@@ -27,6 +27,7 @@ interface SubmitParts {
 }
 
 function promptFor(text: string, { config, options }: SubmitParts): NewPrompt {
+  const { maxTokens: tokens, maxCost: cost_micros } = options;
   return {
     text,
     settings: {
@@ -34,6 +35,7 @@ function promptFor(text: string, { config, options }: SubmitParts): NewPrompt {
       mode: options.auto ? "auto" : (options.mode ?? config.mode),
       approvals: options.ask ? "ask" : "refuse",
       limits: config.limits,
+      cap: (tokens ?? cost_micros) === undefined ? undefined : { tokens, cost_micros },
       restriction: options.remote ? restrictionOf(config) : undefined,
     },
     // Keys never leave this machine: a server uses its operator's.

@@ -4,7 +4,7 @@ import type { EventOf, Usage } from "../../protocol/events.ts";
 import { OUTAGE_PATIENCE_MS } from "../../protocol/limits.ts";
 import type { PermissionMode } from "../../protocol/policy.ts";
 import { RunState } from "../../protocol/run.ts";
-import { addUsage, noUsage } from "../../protocol/summary.ts";
+import { emptySummary, summarize } from "../../protocol/summary.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { connect, type RemoteOption } from "../connect.ts";
@@ -25,6 +25,9 @@ export interface TaskOptions extends RemoteOption {
   auto?: boolean;
   mode?: PermissionMode;
   ask?: boolean;
+  /** In millionths. */
+  maxCost?: number;
+  maxTokens?: number;
   json?: boolean;
   repo?: string;
   ref?: string;
@@ -36,6 +39,8 @@ export interface TaskOptions extends RemoteOption {
 export interface TaskResult extends Omit<EventOf<"run_finished">, "type"> {
   session_id: string;
   usage: Usage;
+  /** In millionths; null if the model has no price. */
+  cost_micros: number | null;
   /** Calls refused because nobody could be asked. */
   unapproved: number;
   /** What became of the changes in the user's directory. Absent when they stay in the patch. */
@@ -104,7 +109,7 @@ async function accompany({ sessionId: session, seq, tree }: Submission, company:
   const view = new ProgressView();
   const approvals = new ApprovalPrompt(client, session, options.remote);
   const run = new RunState();
-  let usage = noUsage;
+  let summary = emptySummary;
   let unapproved = 0;
   try {
     const call = { session, query: { after: seq - 1 }, signal: done.signal };
@@ -114,16 +119,27 @@ async function accompany({ sessionId: session, seq, tree }: Submission, company:
       else if (event.seq !== undefined || !approvals.isAsking) view.show(event);
       approvals.apply(event);
       delivery?.apply(event, fail);
-      if (event.type === "assistant_message") usage = addUsage(usage, event.usage);
+      summary = summarize(summary, event);
       if (event.type === "tool_result" && event.outcome === "unapproved") unapproved += 1;
       if (event.type !== "run_finished" || (event.status === "finished" && run.hasUnreadPrompt)) continue;
 
       const { status, reason, error, final_text, changed_files, artifacts } = event;
+      const { usage, cost_micros } = summary;
       const delivered = await delivery?.finish();
       const ending = failure
         ? ({ status: "failed", reason: "workspace_error", error: failure } as const)
         : { status, reason, error };
-      return { session_id: session, ...ending, final_text, changed_files, usage, artifacts, unapproved, delivered };
+      return {
+        session_id: session,
+        ...ending,
+        final_text,
+        changed_files,
+        usage,
+        cost_micros,
+        artifacts,
+        unapproved,
+        delivered,
+      };
     }
     throw new Error("The event stream ended early.");
   } finally {

@@ -1,4 +1,5 @@
 import { type Command, Option } from "commander";
+import { amountOfMoney, tokenCount } from "./budgets.ts";
 import { clientCommand, lazily } from "./declare.ts";
 
 export function declareRuns(program: Command): void {
@@ -12,6 +13,8 @@ export function declareRuns(program: Command): void {
       new Option("--mode <mode>", "the permission mode").choices(["read-only", "default", "accept-edits", "auto"]),
     )
     .option("--ask", "wait for approvals instead of refusing what needs one")
+    .option("--max-cost <amount>", "the most that the session may cost", amountOfMoney)
+    .option("--max-tokens <n>", "the most input and output tokens that the session may use", tokenCount)
     .option("--json", "print events as JSON lines, ending with a result")
     .addOption(new Option("--repo <url>", "work on a git URL instead of a directory").conflicts("cwd"))
     .option("--ref <ref>", "the branch, tag or commit of --repo")

@@ -2,10 +2,13 @@ import type { Job, JobClaims } from "../../protocol/jobs.ts";
 import { secretsOf } from "../../protocol/jobs.ts";
 import { restrict } from "../../protocol/policy.ts";
 import type { RunSettings } from "../../protocol/settings.ts";
+import { startMeter } from "../budgets/admission.ts";
+import { openLines, takeTurn } from "../budgets/turns.ts";
 import { digestOf } from "../digest.ts";
 import type { Plane } from "../plane.ts";
 import type { Draft } from "../sessions/draft.ts";
 import { fromRow } from "../sessions/record.ts";
+import type { Database, Sql } from "../store/database.ts";
 import { traceQueueWait } from "../tracing.ts";
 import { abandonRun } from "./lifecycle.ts";
 
@@ -16,22 +19,11 @@ export interface Claimant {
 
 type Claiming = Pick<Plane, "database" | "sessions" | "operators" | "tokens" | "leaseMs">;
 
-/** Leases the job that has waited longest, if any. Nothing is taken once `gone` is aborted. */
+/** Leases the job whose turn it is, if any. Nothing is taken once `gone` is aborted. */
 export async function claimJob(plane: Claiming, runner: Claimant, gone: AbortSignal): Promise<Job | null> {
   const { database, sessions, tokens, leaseMs } = plane;
   const claimed = await sessions.transact(async (tx, open) => {
-    const oldest = tx.selectFrom("sessions").select("id").where("job", "=", "queued").orderBy("queued_at").limit(1);
-    const row = await tx
-      .updateTable("sessions")
-      .set((eb) => ({
-        job: "leased",
-        epoch: eb("epoch", "+", 1),
-        runner: runner.id,
-        renewals: 0,
-      }))
-      .where("id", "=", database.locking(oldest, "skip"))
-      .returningAll()
-      .executeTakeFirst();
+    const row = await leaseNext(database, tx, runner);
     if (!row) return "none";
     const job = await startRun(plane, open(fromRow(row)), runner);
     gone.throwIfAborted();
@@ -43,6 +35,23 @@ export async function claimJob(plane: Claiming, runner: Claimant, gone: AbortSig
   const { job, claims, queuedAt } = claimed;
   traceQueueWait(job.traceparent, job.session_id, job.epoch, queuedAt);
   return { ...job, token: await tokens.sign(claims), lease_ms: leaseMs };
+}
+
+async function leaseNext(database: Database, tx: Sql, runner: Claimant) {
+  // One claim at a time, so that each counts the running jobs exactly.
+  await database.excludeReplicas(tx);
+  const queued = tx.selectFrom("sessions").select("id").where("job", "=", "queued");
+  for (const { owner, project } of await openLines(tx)) {
+    const oldest = queued.where("owner", "=", owner).where("project", "=", project).orderBy("queued_at").limit(1);
+    const row = await tx
+      .updateTable("sessions")
+      .set((eb) => ({ job: "leased", epoch: eb("epoch", "+", 1), runner: runner.id, renewals: 0 }))
+      .where("id", "=", database.locking(oldest, "skip"))
+      .returningAll()
+      .executeTakeFirst();
+    if (row) return row;
+  }
+  return undefined;
 }
 
 async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant) {
@@ -58,6 +67,7 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
   const grants = await tx.selectFrom("grants").select("key").where("owner", "=", session.owner).execute();
   const settings: RunSettings = JSON.parse(asked.settings);
   const { model } = asked;
+  draft.writes.push(takeTurn(tx, session.owner));
   state.batch = 0;
   state.connection = undefined;
 
@@ -70,6 +80,7 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
     image: session.image ?? operator.image ?? null,
     policy: restrict(operator.policy, settings.restriction),
     granted: grants.map((grant) => grant.key),
+    budgeted: await startMeter(draft, operator.prices[model]),
     sandbox: operator.sandbox,
     volume_key: session.source,
     traceparent: asked.traceparent,

@@ -23,7 +23,8 @@ export class Dispatcher {
     signals: Signals,
     private readonly claim: (runner: Claimant, gone: AbortSignal) => Promise<Job | null>,
   ) {
-    signals.on("news", ({ job }) => job === "queued" && this.wake());
+    // A job that ends may leave room under a quota.
+    signals.on("news", ({ job }) => job !== "leased" && this.wake());
     signals.on("reconnected", () => this.wake());
   }
 

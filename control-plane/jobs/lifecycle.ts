@@ -1,5 +1,6 @@
 import { DrydockError } from "../../protocol/errors.ts";
 import type { EndReason, RunnerEvent, RunStatus } from "../../protocol/events.ts";
+import { settle } from "../budgets/tab.ts";
 import type { Draft } from "../sessions/draft.ts";
 import { requireLease, type SessionRecord } from "../sessions/record.ts";
 
@@ -82,7 +83,7 @@ export function appendBatch(draft: Draft, epoch: number, batch: number, events: 
 
   draft.batch = batch;
   for (const event of events) {
-    draft.append(event);
+    draft.append(event.type === "assistant_message" ? settle(draft, event) : event);
     if (event.type === "assistant_message") noteStep(session, event.saw_seq);
   }
   // A batch of deltas alone costs no write; streams drop its repeats.

@@ -7,7 +7,13 @@ import { requireLease } from "../sessions/record.ts";
 import { appendBatch, loseLease, releaseLease } from "./lifecycle.ts";
 import { renewLease } from "./renewal.ts";
 
-const writtenByOthers = new Set<EventType>(["prompt", "snapshot", "cancel_requested", "approval_resolved"]);
+const writtenByOthers = new Set<EventType>([
+  "prompt",
+  "snapshot",
+  "cancel_requested",
+  "approval_resolved",
+  "budget_changed",
+]);
 
 export function jobRoutes(plane: Plane) {
   const { sessions, groups, feed, leases } = plane;

@@ -1,6 +1,7 @@
 import type { EventBody } from "../../protocol/events.ts";
 import { isStored, serialize } from "../../protocol/storage.ts";
 import { summarize } from "../../protocol/summary.ts";
+import { closeTabs } from "../budgets/tab.ts";
 import type { Entry, News, Sql, Write } from "../store/database.ts";
 import type { Tables } from "../store/tables.ts";
 import { type SessionRecord, toRow } from "./record.ts";
@@ -10,16 +11,17 @@ export class Draft {
   readonly rows: Tables["events"][] = [];
   /** Further statements, sent with the commit in the same round trip. */
   readonly writes: Write[] = [];
+  readonly spending: Tables["spending"][] = [];
   /** The number of the runner's batch being appended, if that is what this is. */
   batch?: number;
   private readonly entries: Entry[] = [];
-  private readonly before: { text: string; job: SessionRecord["job"] };
+  private readonly before: { text: string; job: SessionRecord["job"]; reserved: number };
 
   constructor(
     readonly tx: Sql,
     readonly session: SessionRecord,
   ) {
-    this.before = { text: JSON.stringify(session), job: session.job };
+    this.before = { text: JSON.stringify(session), job: session.job, reserved: session.reserved_tokens };
   }
 
   /** Returns the session's last `seq`, which is the event's own if it is stored. */
@@ -49,9 +51,10 @@ export class Draft {
 
   /** A queued job is always news: a claim may have skipped it while this change held its row. */
   get news(): News[] {
-    const { id, epoch, job } = this.session;
-    if (this.entries.length === 0 && job === this.before.job && job !== "queued") return [];
-    return [{ session: id, entries: this.entries, epoch, job, batch: this.batch }];
+    const { id, epoch, job, owner, project, reserved_tokens } = this.session;
+    const freed = reserved_tokens < this.before.reserved ? { owner, project } : undefined;
+    if (this.entries.length === 0 && job === this.before.job && job !== "queued" && !freed) return [];
+    return [{ session: id, entries: this.entries, epoch, job, batch: this.batch, freed }];
   }
 }
 
@@ -64,15 +67,20 @@ const changing = [
   "queued_at",
   "renewals",
   "shared",
+  "tab_day",
+  "tab_tokens",
+  "tab_micros",
+  "reserved_tokens",
+  "reserved_micros",
   "state",
 ] as const;
 
-/** At most three statements besides the drafts' own, however many sessions changed. */
+/** At most four statements besides the drafts' own, however many sessions changed. */
 export function writesOf(tx: Sql, drafts: Draft[]): Write[] {
+  const writes = [...closeTabs(tx, drafts), ...drafts.flatMap((draft) => draft.writes)];
   const sessions = drafts.filter((draft) => draft.changed).map((draft) => toRow(draft.session));
   const events = drafts.flatMap((draft) => draft.rows);
   const ended = drafts.filter((draft) => draft.endsJob).map((draft) => draft.session.id);
-  const writes = drafts.flatMap((draft) => draft.writes);
   if (sessions.length > 0) {
     const upsert = tx.insertInto("sessions").values(sessions);
     writes.push(

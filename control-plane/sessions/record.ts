@@ -3,6 +3,7 @@ import type { Session } from "../../protocol/sessions.ts";
 import { serialize } from "../../protocol/storage.ts";
 import type { Summary } from "../../protocol/summary.ts";
 import type { WorkspaceSource } from "../../protocol/workspace.ts";
+import type { Meter } from "../budgets/tab.ts";
 import type { Tables } from "../store/tables.ts";
 
 /** What the rules need to know of a session without reading its log. No query filters on it. */
@@ -24,6 +25,7 @@ export interface SessionState {
   /** The digest of the last snapshot taken. */
   snapshot?: string;
   artifacts: number;
+  meter?: Meter;
 }
 
 type Row = Tables["sessions"];

@@ -8,6 +8,8 @@ import { serialize, storableText } from "../../protocol/storage.ts";
 import { emptySummary } from "../../protocol/summary.ts";
 import type { WorkspaceSource } from "../../protocol/workspace.ts";
 import { auditWrite } from "../audit/record.ts";
+import { admitPrompt } from "../budgets/admission.ts";
+import { emptyTab } from "../budgets/tab.ts";
 import { digestOf } from "../digest.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import { requireRole, usualProject } from "../identity/rights.ts";
@@ -96,6 +98,8 @@ async function appendPrompt({ operators }: Plane, draft: Draft, by: Submission, 
     );
   }
 
+  await admitPrompt(draft, { model, price: operator?.prices[model], cap: settings.cap });
+
   const job = {
     model: storableText(model),
     settings: serialize(settings),
@@ -172,6 +176,7 @@ function newRecord(
     runner: null,
     queued_at: now,
     renewals: 0,
+    ...emptyTab,
     state: { summary: emptySummary, batch: 0, lost_leases: 0, awaits_snapshot: false, artifacts: 0 },
   };
 }

@@ -23,6 +23,8 @@ export interface News {
   job: Tables["sessions"]["job"];
   /** The number of the runner's batch that the entries came in. */
   batch?: number;
+  /** The session gave up a reservation, which others of its owner or its project may be waiting for. */
+  freed?: { owner: string; project: string };
 }
 
 export type Signals = EventEmitter<{

@@ -30,9 +30,10 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
       id text collate ${byteOrder} primary key, owner text not null, title text not null, workspace text not null, image text,
       source text not null, created_at bigint not null, updated_at bigint not null, last_seq integer not null,
       job text, epoch integer not null, runner text, queued_at bigint not null, renewals bigint not null,
-      ${ofProject}, shared integer not null, state text not null)`,
+      ${ofProject}, shared integer not null, tab_day integer not null, tab_tokens bigint not null,
+      tab_micros bigint not null, reserved_tokens bigint not null, reserved_micros bigint not null, state text not null)`,
     "create index sessions_by_age on sessions (created_at, id)",
-    "create index sessions_with_jobs on sessions (job, queued_at) where job is not null",
+    "create index sessions_with_jobs on sessions (job, owner, project, queued_at) where job is not null",
     `create table events (
       ${ofSession}, seq integer not null, type text not null, size integer not null, json text not null,
       primary key (session_id, seq))`,
@@ -51,6 +52,14 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
       ${ofSession}, name text not null, kind text not null, position integer not null, ${blob},
       primary key (session_id, name))`,
     `create table packs (source text not null, created_at bigint not null, ${blob}, primary key (source, sha256))`,
+    `create table budgets (
+      scope text not null, name text not null, period text not null, tokens bigint, cost_micros bigint,
+      primary key (scope, name, period))`,
+    `create table spending (
+      scope text not null, name text not null, day integer not null, tokens bigint not null,
+      cost_micros bigint not null, primary key (scope, name, day))`,
+    "create table quotas (scope text not null, name text not null, running integer, queued integer, primary key (scope, name))",
+    "create table turns (owner text primary key, taken_at bigint not null)",
     "create table sources (source text primary key, snapshot text not null)",
   ],
 ];

@@ -1,4 +1,5 @@
 import type { ArtifactKind } from "../../protocol/artifacts.ts";
+import type { Amount, Budget, Quota, Scope } from "../../protocol/budgets.ts";
 import type { EventType } from "../../protocol/events.ts";
 import type { Secret } from "../../protocol/secrets.ts";
 import type { Role } from "../../protocol/team.ts";
@@ -63,6 +64,13 @@ export interface Tables {
     queued_at: number;
     /** How often the runner has been heard from in this epoch. A lease expires when this stops rising. */
     renewals: number;
+    /** What this lease has spent on that day and has not yet moved to `spending`. */
+    tab_day: number;
+    tab_tokens: number;
+    tab_micros: number;
+    /** Set aside for the model call under way. */
+    reserved_tokens: number;
+    reserved_micros: number;
     /** A `SessionState`. */
     state: string;
   };
@@ -83,6 +91,12 @@ export interface Tables {
   signing_keys: { kid: string; private_key: string; created_at: number };
   artifacts: StoredBlob & { session_id: string; name: string; kind: ArtifactKind; position: number };
   packs: StoredBlob & { source: string; created_at: number };
+  budgets: Budget;
+  /** A `day` counts from 1970, in UTC. A user's and a project's rows outlive the sessions that made them. */
+  spending: Amount & { scope: Scope; name: string; day: number };
+  quotas: Quota;
+  /** When a job of each user was last claimed. */
+  turns: { owner: string; taken_at: number };
   sources: { source: string; snapshot: string };
 }
 

@@ -4,6 +4,7 @@ import type { EventOf } from "../../protocol/events.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import { RunSettings } from "../../protocol/settings.ts";
 import { transcribe } from "../../protocol/transcript.ts";
+import { withBudget } from "../agent/budget.ts";
 import { checkLimits, limitTime } from "../agent/limits.ts";
 import { runAgent } from "../agent/loop.ts";
 import { interrupted } from "../agent/recovery.ts";
@@ -108,7 +109,8 @@ export class JobRun {
     this.closers.push(limitTime(Date.now() - (run.startedAt ?? Date.now()), this.settings.limits, end));
     journal.until(() => run.cancel, signal).then(({ reason }) => end(new RunEnded("cancelled", reason ?? "")), end);
 
-    const model = this.connect();
+    const maxOutputTokens = this.secrets.endpoint?.max_output_tokens;
+    const model = withBudget(this.connect(), { job, client: lease.client, run, log: journal, maxOutputTokens });
     await this.fetchSource(waiting).catch(endsRunAs("workspace_error"));
 
     const cwd = posix

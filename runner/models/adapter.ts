@@ -8,7 +8,10 @@ export interface Completion extends ModelReply {
 }
 
 /** Speaks one provider protocol. It makes a single attempt, and throws an AttemptFailure when that fails. */
-export type Adapter = (model: string, endpoint: ModelEndpoint) => (request: ModelRequest) => Promise<Completion>;
+export type Adapter = (
+  model: string,
+  endpoint: ModelEndpoint,
+) => (request: ModelRequest, maxOutputTokens?: number) => Promise<Completion>;
 
 /** For servers that report no usage, so that token limits still hold. */
 export const estimateTokens = (bytes: number) => Math.ceil(bytes / 4);

@@ -61,7 +61,7 @@ export function providerFailure(error: unknown, status?: number, headers?: Heade
   const reported = status ?? (/^[45]\d\d$/.test(code ?? "") ? Number(code) : undefined);
   const kind = match(decisiveWords) ?? (reported ? kindOfStatus(reported) : match(suggestiveWords)) ?? "server_error";
   const detail = [status && `HTTP ${status}`, said].filter(Boolean).join(": ");
-  return new AttemptFailure(kind, detail, retryAfterMs(headers));
+  return new AttemptFailure(kind, detail, retryAfterMs(headers), status);
 }
 
 /** Classifies an error of the connection itself. */

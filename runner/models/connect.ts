@@ -29,7 +29,7 @@ export function connectModel({ name, endpoint }: { name: string; endpoint: Model
       try {
         if (key && /[^ -~]/.test(key)) throw new AttemptFailure("unauthenticated", "it holds unprintable characters");
         const { finishReason, ...reply } = await withRetries(
-          () => complete(request),
+          () => request.aroundAttempt?.((maxOutputTokens) => complete(request, maxOutputTokens)) ?? complete(request),
           request.signal,
           (failure, attempt, wait_ms) => {
             span.addEvent("retry", { attempt, wait_ms, "error.type": failure.kind });

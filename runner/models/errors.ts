@@ -57,6 +57,8 @@ export class AttemptFailure extends Error {
     readonly kind: ModelErrorKind,
     message: string,
     readonly retryAfterMs?: number,
+    /** The HTTP status, if the request was refused before any reply began. */
+    readonly status?: number,
   ) {
     super(message);
   }

@@ -1,6 +1,6 @@
 import type { EventOf, Image } from "../../protocol/events.ts";
 
-export type ModelReply = Omit<EventOf<"assistant_message">, "type" | "saw_seq">;
+export type ModelReply = Omit<EventOf<"assistant_message">, "type" | "saw_seq" | "cost_micros">;
 
 /** A message never changes once it is in a conversation, so an adapter may remember its encoding. */
 export type Message =
@@ -19,6 +19,8 @@ export interface ModelRequest {
   messages: readonly Message[];
   tools: readonly ToolSchema[];
   signal: AbortSignal;
+  /** Wraps each attempt, retries too, and may bound its reply, reasoning included. */
+  aroundAttempt?<Reply>(send: (maxOutputTokens: number | undefined) => Promise<Reply>): Promise<Reply>;
   onEvent(event: EventOf<"text_delta" | "reasoning_delta" | "model_retry">): void;
 }
 

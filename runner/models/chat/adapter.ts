@@ -51,11 +51,17 @@ function rethrowFailure(error: unknown): never {
   throw failure instanceof AttemptFailure ? failure : networkFailure(failure);
 }
 
+/** OpenAI's reasoning models refuse the older field, and many other servers ignore the newer one. */
+const usualOutputField = ({ base_url }: ModelEndpoint) =>
+  /\.(openai|azure)\.com$/.test(new URL(base_url).hostname) ? "max_completion_tokens" : "max_tokens";
+
 /** Streaming Chat Completions, as OpenAI and the servers that imitate it speak them. */
 export const chatCompletions: Adapter = (model, endpoint) => {
   const client = new EndpointClient(endpoint);
-  return async (request) => {
-    const { body, estimatedTokens } = encodeRequest(model, request);
+  const outputField = endpoint.max_output_field ?? usualOutputField(endpoint);
+  return async (request, maxOutputTokens) => {
+    const ending = maxOutputTokens === undefined ? "" : `,"${outputField}":${maxOutputTokens}`;
+    const { body, estimatedTokens } = encodeRequest(model, request, ending);
     // The SDK never removes its listener, so it gets a signal that lives no longer than the request.
     const attempt = new AbortController();
     const abort = () => attempt.abort();

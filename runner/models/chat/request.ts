@@ -96,8 +96,8 @@ const encodedTool = remembered(({ name, description, parameters }: ToolSchema) =
   stringify({ type: "function", function: { name, description, parameters } }),
 );
 
-/** The messages come last, so each body begins with the one before it, but for its two closing brackets. */
-export function encodeRequest(model: string, { system, messages, tools }: ModelRequest) {
+/** Only `ending`, the fields that vary, follows the messages, so each body begins with the one before it. */
+export function encodeRequest(model: string, { system, messages, tools }: ModelRequest, ending: string) {
   const head = Buffer.from(
     `{"model":${stringify(model)},"stream":true,"stream_options":{"include_usage":true},` +
       (tools.length > 0 ? `"tools":[${tools.map(encodedTool).join(",")}],` : "") +
@@ -114,6 +114,6 @@ export function encodeRequest(model: string, { system, messages, tools }: ModelR
     if (images) waiting.push(images);
     estimatedTokens += tokens;
   }
-  parts.push(...waiting, Buffer.from("]}"));
+  parts.push(...waiting, Buffer.from(`]${ending}}`));
   return { body: Buffer.concat(parts), estimatedTokens };
 }
