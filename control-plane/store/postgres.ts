@@ -1,11 +1,12 @@
 import { EventEmitter } from "node:events";
+import { Socket } from "node:net";
 import { Kysely, PostgresDialect, type PostgresPoolClient, sql } from "kysely";
 import pg from "pg";
 import type { Logger } from "pino";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { Database, Signals } from "./database.ts";
 import { toPayloads } from "./notifications.ts";
-import { CHANNEL, listen } from "./postgres-listener.ts";
+import { CHANNEL, listen, requirePrimary } from "./postgres-listener.ts";
 import type { Tables } from "./tables.ts";
 
 export const MIGRATION_LOCK = 0x64_72_79_64;
@@ -32,9 +33,19 @@ export async function openPostgres(url: string, log: Logger): Promise<Database> 
     idle_in_transaction_session_timeout: 10_000,
   };
   const signals: Signals = new EventEmitter();
-  const stopListening = await listen(config, signals, log).catch(refuse);
+  const sockets = new Set<Socket>();
+  const stream = () => {
+    const socket: Socket = new Socket().once("close", () => sockets.delete(socket));
+    sockets.add(socket);
+    return socket;
+  };
+  // The pool leads where the listener did. Left alone, each of its connections would hang until its own timeout.
+  const cutPool = () => {
+    for (const socket of sockets) socket.destroy();
+  };
+  const stopListening = await listen(config, signals, log, cutPool).catch(refuse);
 
-  const pool = new pg.Pool({ ...config, max: 10, idleTimeoutMillis: 60_000 });
+  const pool = new pg.Pool({ ...config, stream, onConnect: requirePrimary, max: 10, idleTimeoutMillis: 60_000 });
   // Unheard, these would end the process. The query that meets the broken connection reports it.
   pool.on("error", () => {});
   pool.on("connect", (client) => client.on("error", () => {}));

@@ -76,7 +76,7 @@ describe.skipIf(!hasPostgres)("replicas on PostgreSQL", () => {
     await until(stream, "run_started");
     await query(
       postgres.url,
-      "select pg_terminate_backend(pid, 5000) from pg_stat_activity where query like 'listen%'",
+      "select pg_terminate_backend(pid, 5000) from pg_stat_activity where query ~ '^(listen|show)'",
     );
     await append(notice("missed"), finished());
     expect(await until(stream, "run_finished")).toMatchObject([{ seq: 4 }, { seq: 5 }]);
