@@ -1,5 +1,6 @@
 import type { Duplex, Readable, Writable } from "node:stream";
 import type { z } from "zod";
+import { DrydockError } from "../../protocol/errors.ts";
 import type { SandboxLimits } from "../../protocol/settings.ts";
 import type { Operations } from "../toolbox/operations.ts";
 
@@ -9,6 +10,9 @@ export interface CallOptions {
   /** Ended before the call resolves. */
   download?: Writable;
 }
+
+/** The container died during a call. */
+export class SandboxLost extends DrydockError {}
 
 /** A session's sandbox. If its container dies, calls under way fail and the next gets a new one on the same volume. */
 export interface Sandbox {
@@ -44,6 +48,8 @@ export interface Sandboxes {
   /** Gives `repository@sha256:…`, or the image's id when it has no registry. Null means the default image. */
   resolveImage(reference: string | null, onProgress: (text: string) => void, signal: AbortSignal): Promise<string>;
   open(request: SandboxRequest): Promise<Sandbox>;
+  /** Removes what a killed runner left behind. Otherwise that waits for the first job. */
+  tidy(): Promise<void>;
   /** Removes every container, the pool's too. */
   close(): Promise<void>;
 }

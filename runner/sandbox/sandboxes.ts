@@ -67,6 +67,8 @@ export function createSandboxes(connect: () => Promise<Backend>, options: Sandbo
       }
     },
 
+    tidy: async () => void (await connected()),
+
     close() {
       closing ??= close();
       return closing;

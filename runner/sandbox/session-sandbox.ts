@@ -1,11 +1,14 @@
-import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { DrydockError, isKind, messageOf } from "../../protocol/errors.ts";
 import type { ContainerSpec, Ledger } from "./backend.ts";
 import type { Pool } from "./pool.ts";
-import type { Sandbox, SandboxRequest } from "./sandbox.ts";
-import type { Toolbox } from "./toolbox.ts";
+import { type Sandbox, SandboxLost, type SandboxRequest } from "./sandbox.ts";
+import { DiedStarting, type Toolbox } from "./toolbox.ts";
 
 /** The pool is refilled once a session has made no call for this long: it is then waiting for its model. */
 const QUIET_MS = 1000;
+
+/** A container can die while it starts, or in the pool unnoticed. */
+const START_TRIES = 3;
 
 /** Rejects as soon as the signal does, and leaves the work to finish. */
 export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
@@ -46,7 +49,7 @@ export class SessionSandbox implements Sandbox {
   async toolbox(): Promise<Toolbox> {
     this.#released.signal.throwIfAborted();
     if (this.#toolbox && !this.#toolbox.fate) return this.#toolbox;
-    this.#starting ??= this.#start().finally(() => {
+    this.#starting ??= this.#startPersistently().finally(() => {
       this.#starting = undefined;
     });
     return this.#starting;
@@ -73,6 +76,17 @@ export class SessionSandbox implements Sandbox {
   release({ discardVolume = false } = {}): Promise<void> {
     this.#release ??= this.#end(discardVolume);
     return this.#release;
+  }
+
+  async #startPersistently(): Promise<Toolbox> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#start();
+      } catch (error) {
+        const passing = isKind(error, "unavailable") || error instanceof DiedStarting;
+        if (!passing || tries === START_TRIES || this.#released.signal.aborted) throw error;
+      }
+    }
   }
 
   async #start(): Promise<Toolbox> {
@@ -109,7 +123,7 @@ export class SessionSandbox implements Sandbox {
 
   #loss(fate: string, cause: unknown): Error {
     if (this.#released.signal.aborted) return this.#released.signal.reason;
-    return new DrydockError(
+    return new SandboxLost(
       "unavailable",
       `The sandbox stopped during this call: ${fate}. The call may have had effects. The next call gets a new ` +
         "sandbox with the workspace and home folder intact, but without /tmp and running processes.",

@@ -20,6 +20,8 @@ const SILENT_TICKS = 6;
 
 class Frozen extends Error {}
 
+export class DiedStarting extends DrydockError {}
+
 export interface ToolboxSettings {
   script: Buffer;
   /** How long a toolbox may say nothing while a call waits. */
@@ -47,7 +49,7 @@ export class Toolbox {
       await toolbox.remove();
       const said = JSON.stringify(container.stderr().trim() || (cause as Error).message);
       const next = "Check that the image is for this machine's architecture and that the limits are not too low.";
-      throw new DrydockError("invalid", `The sandbox did not start in ${spec.digest}: ${said}. ${next}`, { cause });
+      throw new DiedStarting("invalid", `The sandbox did not start in ${spec.digest}: ${said}. ${next}`, { cause });
     }
     await toolbox.remove();
     throw new DrydockError(

@@ -6,7 +6,7 @@ import type { Client } from "../../protocol/client.ts";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { MiB } from "../../protocol/limits.ts";
 import { Sha256, type Snapshot } from "../../protocol/workspace.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import { type Sandbox, SandboxLost } from "../sandbox/sandbox.ts";
 import type { Occupant } from "../toolbox/workspace/restore.ts";
 import type { Held } from "../toolbox/workspace/volume.ts";
 import { ChangedFiles } from "./changed-files.ts";
@@ -14,6 +14,8 @@ import { Spool } from "./spool.ts";
 
 const Lacking = z.object({ packs: z.array(Sha256).max(64), checkpoints: z.int().min(0) }).nullable();
 
+/** How many containers may die under one restore. */
+const MOST_LOST_SANDBOXES = 4;
 const DOWNLOAD_BATCH = { count: 6, bytes: 64 * MiB };
 
 export interface RestorerOptions {
@@ -26,6 +28,17 @@ export interface RestorerOptions {
 
 /** The control plane failed, so wiping the volume would not help. */
 class DownloadFailure extends DrydockError {}
+
+/** For work that may be done again from its start. */
+async function outlivingSandboxes<Result>(work: () => Promise<Result>): Promise<Result> {
+  for (let lost = 0; ; lost++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof SandboxLost) || lost === MOST_LOST_SANDBOXES) throw error;
+    }
+  }
+}
 
 /** Brings a volume to a snapshot and its checkpoints, sending only what the volume lacks. */
 export class Restorer {
@@ -50,9 +63,11 @@ export class Restorer {
   /** Without an occupant, only the toolbox's records are made anew, and the files stay as they are. */
   async refill(checkpoints: readonly Artifact[], occupant: Occupant | null) {
     const { sandbox, signal } = this.options;
-    signal.throwIfAborted();
-    await sandbox.call("wipeWorkspace", { files: occupant !== null }, z.null(), { signal });
-    await this.fill(checkpoints, occupant);
+    await outlivingSandboxes(async () => {
+      signal.throwIfAborted();
+      await sandbox.call("wipeWorkspace", { files: occupant !== null }, z.null(), { signal });
+      await this.fill(checkpoints, occupant);
+    });
   }
 
   /** The volume's word is not taken for it, so checkpoints that it already held are read here. */

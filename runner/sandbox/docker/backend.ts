@@ -114,6 +114,8 @@ class DockerBackend implements Backend {
   }
 
   async close(): Promise<void> {
+    // The engine may have finished making a killed runner's container after this one had looked. The next start retries.
+    await reapOrphans(this.docker, this.ledger).catch(() => {});
     this.ledger.release();
   }
 
