@@ -6,6 +6,7 @@ import { declareRuns } from "./usage/runs.ts";
 import { declareSecrets } from "./usage/secrets.ts";
 import { declareServices } from "./usage/services.ts";
 import { declareSessions } from "./usage/sessions.ts";
+import { declareTimeline } from "./usage/timeline.ts";
 
 export function createProgram(): Command {
   const program = new Command("agent")
@@ -15,6 +16,7 @@ export function createProgram(): Command {
     .exitOverride();
   declareRuns(program.commandsGroup("Running tasks:"));
   declareSessions(program.commandsGroup("Sessions:"));
+  declareTimeline(program.commandsGroup("Going back:"));
   declareProject(program.commandsGroup("This project:"));
   declareSecrets(program.commandsGroup("Secrets:"));
   declareBudgets(program.commandsGroup("Spending:"));

@@ -9,6 +9,7 @@ import type { Plane } from "./plane.ts";
 import { secretRoutes } from "./secrets/routes.ts";
 import { sessionRoutes } from "./sessions/routes.ts";
 import { snapshotRoutes } from "./sessions/snapshot-routes.ts";
+import { timelineRoutes } from "./timeline/routes.ts";
 
 /** A route in protocol/routes.ts does not compile until it has a handler here. */
 export const handlersOf = (plane: Plane): Handlers => ({
@@ -19,6 +20,7 @@ export const handlersOf = (plane: Plane): Handlers => ({
   "GET /.well-known/jwks.json": () => plane.tokens.jwks(),
   ...sessionRoutes(plane),
   ...snapshotRoutes(plane),
+  ...timelineRoutes(plane),
   ...artifactRoutes(plane),
   ...runnerRoutes(plane),
   ...jobRoutes(plane),

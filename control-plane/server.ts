@@ -108,6 +108,7 @@ async function assemble(options: ControlPlaneOptions, database: Database, blobs:
 }
 
 async function isIdle({ database, feed }: Plane): Promise<boolean> {
-  const job = await database.sql.selectFrom("jobs").select("session_id").limit(1).executeTakeFirst();
+  const awake = database.sql.selectFrom("sessions").select("id").where("job", "in", ["queued", "leased"]);
+  const job = await awake.limit(1).executeTakeFirst();
   return !job && !feed.hasStreams;
 }

@@ -90,6 +90,13 @@ const serverEvents = [
   /** A budget that may apply to the running job was set or removed. */
   event("budget_changed", { author: z.string() }),
   event("approval_resolved", { approval_id: z.string(), answer: ApprovalAnswer, author: z.string() }),
+  /** The run has given up its sandbox and its runner, until an answer, a cancel or a prompt. */
+  event("asleep", {}),
+  event("step_named", { step: z.int(), name: z.string(), author: z.string() }),
+  /** An undo or a redo: the files are those of an earlier version again, which `step` had. */
+  event("rewound", { version: z.int(), step: z.int(), redo: z.boolean(), author: z.string() }),
+  /** All before this was copied from `parent`. */
+  event("forked", { parent: z.string(), step: z.int() }),
 ] as const;
 
 /** Written by the runner that holds the lease. */
@@ -119,6 +126,8 @@ const runnerEvents = [
     /** The whole output, when `output` is its head and tail. */
     artifact: Artifact.optional(),
     duration_ms: z.number(),
+    /** The call may have changed files, so a `checkpoint` event will follow. */
+    awaits_checkpoint: z.boolean().optional(),
   }),
   /** Something the runtime tells the model. */
   event("notice", { text: z.string() }),

@@ -40,6 +40,7 @@ export const Job = Lease.extend({
   /** A budget applies, so each model call must be reserved first. */
   budgeted: z.boolean(),
   sandbox: SandboxLimits,
+  sleep_after_seconds: z.number(),
   /** Equal only for sessions of one owner on one source, which may therefore use the same volume in turn. */
   volume_key: Sha256,
   traceparent: z.string().nullable(),

@@ -12,5 +12,11 @@ export const OperatorSettings = z.strictObject({
   prices: z.record(ModelName, Price).default({}),
   policy: Policy.prefault({}),
   sandbox: SandboxLimits.prefault({}),
+  /** How long a run keeps its sandbox while a tool call waits for approval. */
+  sleep_after_seconds: z
+    .number()
+    .positive()
+    .max(7 * 86_400)
+    .default(600),
 });
 export type OperatorSettings = z.infer<typeof OperatorSettings>;

@@ -4,11 +4,13 @@ import { jobRoutes } from "./routes/jobs.ts";
 import { openRoutes } from "./routes/open.ts";
 import { secretRoutes } from "./routes/secrets.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
+import { timelineRoutes } from "./routes/timeline.ts";
 
 /** The whole API. Validation, authorisation, the OpenAPI document and the client's types all follow from it. */
 export const routes = {
   ...openRoutes,
   ...sessionRoutes,
+  ...timelineRoutes,
   ...jobRoutes,
   ...budgetRoutes,
   ...secretRoutes,

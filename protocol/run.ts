@@ -5,12 +5,14 @@ import { addUsage, noUsage } from "./summary.ts";
 /** The fold of the run under way: what it was asked with and what it has used, across takeovers. */
 export class RunState {
   settings: RunSettings | undefined;
+  /** Moved on by the time spent asleep. */
   startedAt: number | undefined;
   steps = 0;
   usage: Usage = noUsage;
   cancel: EventOf<"cancel_requested"> | undefined;
   /** Goes up whenever the budgets that apply may have changed. */
   budgetChanges = 0;
+  private asleepSince: number | undefined;
   private lastPrompt = 0;
   private lastRead = 0;
 
@@ -27,7 +29,12 @@ export class RunState {
         this.lastPrompt = event.seq ?? this.lastPrompt;
         break;
       case "run_started":
+        if (this.startedAt && this.asleepSince && event.at) this.startedAt += event.at - this.asleepSince;
         this.startedAt ??= event.at;
+        this.asleepSince = undefined;
+        break;
+      case "asleep":
+        this.asleepSince = event.at;
         break;
       case "assistant_message":
         this.steps += 1;
@@ -41,6 +48,7 @@ export class RunState {
         this.cancel = event;
         break;
       case "run_finished":
+      case "forked":
         this.startedAt = undefined;
         this.steps = 0;
         this.usage = noUsage;

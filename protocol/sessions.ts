@@ -6,7 +6,7 @@ import { RunSettings } from "./settings.ts";
 import { ProjectName } from "./team.ts";
 import { Grounding, WorkspaceSource } from "./workspace.ts";
 
-export const SessionStatus = z.enum(["queued", "running", ...RunStatus.options]);
+export const SessionStatus = z.enum(["queued", "running", "asleep", ...RunStatus.options]);
 export type SessionStatus = z.infer<typeof SessionStatus>;
 
 export const Session = z.object({
@@ -21,6 +21,8 @@ export const Session = z.object({
   usage: Usage,
   /** In millionths; null if a model call had no price. */
   cost_micros: z.int().nullable(),
+  /** A fork's parent, which may be gone. */
+  forked_from: z.string().optional(),
   last_seq: z.int(),
   created_at: z.number(),
   updated_at: z.number(),

@@ -8,6 +8,7 @@ export interface Summary {
   image_digest: string | null;
   usage: Usage;
   cost_micros: number | null;
+  forked_from?: string;
 }
 
 export const noUsage: Usage = { input_tokens: 0, output_tokens: 0, cached_tokens: 0, reasoning_tokens: 0 };
@@ -26,6 +27,13 @@ export function summarize(summary: Summary, event: EventBody): Summary {
       return summary.status === "running" ? summary : { ...summary, status: "queued" };
     case "run_started":
       return { ...summary, status: "running" };
+    case "asleep":
+      return { ...summary, status: "asleep" };
+    case "approval_resolved":
+    case "cancel_requested":
+      return summary.status === "asleep" ? { ...summary, status: "queued" } : summary;
+    case "forked":
+      return { ...summary, status: "finished", forked_from: event.parent };
     case "run_finished":
       return { ...summary, status: event.status };
     case "image_pinned":
@@ -41,4 +49,4 @@ export function summarize(summary: Summary, event: EventBody): Summary {
   }
 }
 
-export const isActive = (status: SessionStatus) => status === "queued" || status === "running";
+export const isActive = (status: SessionStatus) => status === "queued" || status === "running" || status === "asleep";

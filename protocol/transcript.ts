@@ -27,6 +27,14 @@ function paragraphs(event: EventBody): string[] {
       return [`_${event.text}_`];
     case "rolled_back":
       return [`_The file changes of ${event.call_ids.join(", ")} were lost._`];
+    case "asleep":
+      return ["_Asleep until the approval is answered._"];
+    case "step_named":
+      return [`_${event.author} named step ${event.step} ${event.name}._`];
+    case "rewound":
+      return [`_${event.author} put the files back to step ${event.step}._`];
+    case "forked":
+      return [`_Forked from ${event.parent} at step ${event.step}._`];
     case "approval_requested":
       return [`_Approval ${event.approval_id}: ${event.reason}_`];
     case "approval_resolved":

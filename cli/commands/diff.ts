@@ -1,20 +1,32 @@
+import { lineage } from "../../protocol/workspace-state.ts";
 import { connect, type RemoteOption } from "../connect.ts";
 import { download } from "../download.ts";
 import { findSession } from "../find-session.ts";
+import { agentHome } from "../home.ts";
 import { printBytes, say } from "../output/print.ts";
+import { withArchive } from "../timeline/archive.ts";
+import { buildPatch } from "../timeline/patch.ts";
+import { readTimelineAt } from "../timeline/read.ts";
+import { shown } from "../tree/paths.ts";
 
-export default async function diff(prefix: string | undefined, options: RemoteOption): Promise<void> {
+export default async function diff(prefix: string | undefined, options: RemoteOption & { at?: string }): Promise<void> {
   const client = await connect(options);
-  const { id: session, status } = await findSession(client, prefix);
-  const { artifacts } = await client.call("GET /v1/sessions/{session}/artifacts", {
-    session,
-    query: { kind: "patch" },
+  const found = await findSession(client, prefix);
+  const { id: session, workspace } = found;
+  const { timeline, step } = await readTimelineAt(client, found, options.at);
+  const version = step?.version ?? timeline.current;
+  const versions = lineage(version);
+
+  // A run's own patch starts from its snapshot, so it is the session's only while there has been no other.
+  const stored = timeline.patches.get(version);
+  if (stored?.size && versions.every(({ snapshot }) => !snapshot || snapshot === version.snapshot)) {
+    return printBytes(download(client, session, stored));
+  }
+  const treeKey = workspace.kind === "tree" ? workspace.key : undefined;
+  await withArchive({ client, session, home: agentHome(), treeKey, versions }, async (archive) => {
+    const { bytes, entangled } = await buildPatch(archive, versions);
+    if (bytes) await printBytes(bytes);
+    else say(step ? `No files had changed at step ${step.number}.` : "The agent has no changes in this session.");
+    for (const path of entangled) say(`${shown(path)}: the agent built on your own edit, so the patch holds that too.`);
   });
-  const patch = artifacts.at(-1);
-  if (!patch)
-    throw new Error(
-      `Session ${session} (${status}) has no patch. A run leaves one when it ends, if its sandbox had started.`,
-    );
-  if (patch.size) await printBytes(download(client, session, patch));
-  else say("The last run changed no files.");
 }

@@ -17,7 +17,15 @@ function openaiFromEnvironment(): Operator["providers"] {
 }
 
 /** What jobs run under, with each provider's key read from the environment. */
-export function operatorSettings({ model, image, prices, policy, sandbox, providers = {} }: Config): Operator {
+export function operatorSettings({
+  model,
+  image,
+  prices,
+  policy,
+  sandbox,
+  sleep_after_seconds,
+  providers = {},
+}: Config): Operator {
   const configured = Object.entries(providers).map(([name, { api_key_env, ...endpoint }]) => [
     name,
     { ...endpoint, api_key: (api_key_env && process.env[api_key_env]?.trim()) || undefined },
@@ -28,6 +36,7 @@ export function operatorSettings({ model, image, prices, policy, sandbox, provid
     prices,
     policy,
     sandbox,
+    sleep_after_seconds,
     providers: { ...openaiFromEnvironment(), ...Object.fromEntries(configured) },
   };
 }

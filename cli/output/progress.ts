@@ -11,7 +11,7 @@ function oneLine(text: string, width: number): string {
   return flat.length > width ? `${flat.slice(0, width - 1).toWellFormed()}…` : flat;
 }
 
-function describeCall({ name, arguments: json }: ToolCall): string {
+export function describeCall({ name, arguments: json }: ToolCall): string {
   try {
     const { command, pattern, path, id } = JSON.parse(json);
     return `${name} ${oneLine(String(command ?? pattern ?? path ?? id ?? ""), 160)}`.trimEnd();
@@ -42,6 +42,8 @@ function linesOf(event: StreamEvent): string[] {
       return [`${event.error} Trying again in ${Math.ceil(event.wait_ms / 1000)} s.`];
     case "rolled_back":
       return ["The runner was lost; going on from the last checkpoint."];
+    case "asleep":
+      return ["The session sleeps until the approval is answered."];
     case "notice":
     case "progress":
       return [event.text];

@@ -3,7 +3,9 @@ import { dirname, join } from "node:path";
 import type { Client } from "../../protocol/client.ts";
 import type { StreamEvent } from "../../protocol/events.ts";
 import { readLog } from "../../protocol/history.ts";
+import type { Session } from "../../protocol/sessions.ts";
 import { download } from "../download.ts";
+import { UsageError } from "../exit.ts";
 import { type Applied, openTreeWriter, type Reported, type TreeWriter } from "../tree/apply.ts";
 import type { Tree } from "../tree/locate.ts";
 
@@ -15,6 +17,17 @@ interface DeliveryParts {
   home: string;
   session: string;
   tree: Tree;
+}
+
+/** Whether a session works in step with a directory of this machine. The result of any other is a patch. */
+export const isDelivered = ({ workspace, forked_from }: Session, remote: string | undefined) =>
+  workspace.kind === "tree" && !remote && !forked_from;
+
+export function requireSameTree({ id, workspace }: Session, tree: Tree | undefined): Tree | undefined {
+  if (workspace.kind !== "tree" || workspace.key === tree?.source.key) return tree;
+  throw new UsageError(
+    `Session ${id} works on another directory (${workspace.name}). Run this there, or name it with --cwd.`,
+  );
 }
 
 /** Brings a local session's changes into the user's directory, step by step, and remembers how far it has got. */
@@ -63,9 +76,14 @@ export class Delivery {
   }
 
   private async deliver(event: StreamEvent): Promise<void> {
-    const { client, session } = this.parts;
+    const { client, session, home, tree } = this.parts;
     if (event.type === "checkpoint" && event.artifact) {
       this.note(await this.writer.apply(download(client, session, event.artifact)));
+    } else if (event.type === "rewound" && event.seq) {
+      const { replayRewind } = await import("../timeline/rewind.ts");
+      await replayRewind({ client, session, home, treeKey: tree.source.key }, event.seq, async (changeset) =>
+        this.note(await this.writer.apply(changeset)),
+      );
     } else if (event.type === "run_finished") {
       const commits = event.artifacts.find(({ kind }) => kind === "commits");
       if (!commits) return;

@@ -5,7 +5,6 @@ import { isActive } from "../../protocol/summary.ts";
 import { restrictionOf } from "../config/layers.ts";
 import { operatorSettings } from "../config/operator.ts";
 import type { Config } from "../config/schema.ts";
-import { UsageError } from "../exit.ts";
 import { findSession } from "../find-session.ts";
 import { agentHome } from "../home.ts";
 import type { Tree } from "../tree/locate.ts";
@@ -58,22 +57,18 @@ async function start(text: string, parts: SubmitParts): Promise<Submission> {
   return { sessionId: session_id, seq, tree };
 }
 
-/** A local session takes the directory as it now is. A remote one, or one that is still running, keeps its own files. */
+/** A local session takes the directory as it now is. A remote one, a fork or a running one keeps its own files. */
 async function followUp(text: string, prefix: string, parts: SubmitParts): Promise<Submission> {
   const { client, options } = parts;
-  const { id, workspace, status, last_seq } = await findSession(client, prefix);
-  const refreshes = workspace.kind === "tree" && !options.remote && !isActive(status);
-  if (workspace.kind === "tree" && !options.remote && workspace.key !== parts.tree?.source.key) {
-    throw new UsageError(
-      `Session ${id} works on another directory (${workspace.name}). Run this there, or name it with --cwd.`,
-    );
-  }
-  const tree = refreshes ? parts.tree : undefined;
-  if (tree) {
-    const { Delivery } = await import("./delivery.ts");
-    await new Delivery({ client, home: agentHome(), session: id, tree }).catchUp(last_seq);
-  }
-  const body = { ...promptFor(text, parts), grounding: tree?.grounding, sends_snapshot: refreshes };
+  const [session, { Delivery, isDelivered, requireSameTree }] = await Promise.all([
+    findSession(client, prefix),
+    import("./delivery.ts"),
+  ]);
+  const { id, status, last_seq } = session;
+  const directory = isDelivered(session, options.remote) ? requireSameTree(session, parts.tree) : undefined;
+  const tree = isActive(status) ? undefined : directory;
+  if (tree) await new Delivery({ client, home: agentHome(), session: id, tree }).catchUp(last_seq);
+  const body = { ...promptFor(text, parts), grounding: tree?.grounding, sends_snapshot: tree !== undefined };
   const { seq } = await client.call("POST /v1/sessions/{session}/prompts", { session: id, headers: once(), body });
   return { sessionId: id, seq, tree };
 }

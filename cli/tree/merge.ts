@@ -1,5 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { gitBytes } from "../../runner/sources/git.ts";
+import type { Store } from "../../runner/sources/store.ts";
 import { MERGE_BYTES } from "./disk.ts";
 import { currentCommit } from "./repository.ts";
 import type { Shadow } from "./shadow.ts";
@@ -25,10 +26,10 @@ export async function readBlob(shadow: Shadow, id: string): Promise<Buffer | und
 }
 
 /** Undefined if any of them is binary. */
-export async function mergeText(shadow: Shadow, ours: Buffer, base: Buffer, theirs: Buffer) {
+export async function mergeText(store: Store, ours: Buffer, base: Buffer, theirs: Buffer) {
   if ([ours, base, theirs].some((side) => side.includes(0))) return undefined;
   const files = [ours, base, theirs].map((side) => {
-    const file = shadow.scratch();
+    const file = store.scratch();
     writeFileSync(file, side);
     return file;
   });
@@ -40,7 +41,7 @@ export async function mergeText(shadow: Shadow, ours: Buffer, base: Buffer, thei
   };
   try {
     const labels = LABELS.flatMap((label) => ["-L", label]);
-    const text = await gitBytes(["merge-file", "--stdout", ...labels, ...files], { ...shadow.git, answers });
+    const text = await gitBytes(["merge-file", "--stdout", ...labels, ...files], { ...store.git, answers });
     return { text, conflicted };
   } finally {
     for (const file of files) rmSync(file);

@@ -2,11 +2,10 @@ import { type Command, Option } from "commander";
 import { amountOfMoney, tokenCount } from "./budgets.ts";
 import { clientCommand, lazily } from "./declare.ts";
 
-export function declareRuns(program: Command): void {
-  clientCommand(program, "exec", "run one task and print the answer")
-    .argument("[prompt...]", "the task; with none, or -, it is read from stdin")
+/** What every command that runs a prompt takes. */
+export const withRunOptions = (command: Command) =>
+  command
     .option("--cwd <dir>", "the project's directory (default: this one)")
-    .option("--image <ref>", "the sandbox's image")
     .option("--model <name>", "provider/model")
     .addOption(new Option("--auto", "allow every call that policy does not forbid").conflicts("mode"))
     .addOption(
@@ -15,7 +14,12 @@ export function declareRuns(program: Command): void {
     .option("--ask", "wait for approvals instead of refusing what needs one")
     .option("--max-cost <amount>", "the most that the session may cost", amountOfMoney)
     .option("--max-tokens <n>", "the most input and output tokens that the session may use", tokenCount)
-    .option("--json", "print events as JSON lines, ending with a result")
+    .option("--json", "print events as JSON lines, ending with a result");
+
+export function declareRuns(program: Command): void {
+  withRunOptions(clientCommand(program, "exec", "run one task and print the answer"))
+    .argument("[prompt...]", "the task; with none, or -, it is read from stdin")
+    .option("--image <ref>", "the sandbox's image")
     .addOption(new Option("--repo <url>", "work on a git URL instead of a directory").conflicts("cwd"))
     .option("--ref <ref>", "the branch, tag or commit of --repo")
     .addOption(new Option("--session <id>", "send a follow-up to this session").conflicts(["repo", "image"]))

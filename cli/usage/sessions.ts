@@ -11,9 +11,6 @@ export function declareSessions(program: Command): void {
     .option("-f, --follow", "keep printing until the run ends")
     .option("--json", "print the events as JSON lines")
     .action(lazily(() => import("../commands/logs.ts")));
-  clientCommand(program, "diff", "print a session's patch")
-    .argument("[session]", SESSION)
-    .action(lazily(() => import("../commands/diff.ts")));
   clientCommand(program, "artifacts", "list a session's artifacts, or download one")
     .argument("[session]", SESSION)
     .argument("[name]", "the artifact to download")

@@ -4,7 +4,7 @@ import { settle } from "../budgets/tab.ts";
 import type { Draft } from "../sessions/draft.ts";
 import { requireLease, type SessionRecord } from "../sessions/record.ts";
 
-/* The rules by which a job moves between queued, leased and ended. */
+/* The rules by which a job moves between queued, leased, asleep and ended. */
 
 const MOST_LOST_LEASES = 5;
 /** A run that gets this far was not what killed its runners, so their count starts again. */
@@ -15,6 +15,11 @@ export function queueRun({ session }: Draft): void {
   session.state.lost_leases = 0;
   session.state.unread_prompt = undefined;
   session.state.cancel = undefined;
+}
+
+export function wakeRun({ session }: Draft): void {
+  if (session.job !== "asleep") return;
+  Object.assign(session, { job: "queued", queued_at: Date.now() } satisfies Partial<SessionRecord>);
 }
 
 /** Ends a run that no runner holds. */
@@ -36,8 +41,9 @@ export function cancelRun(draft: Draft, author: string, reason: string | undefin
   if (job === "queued") {
     state.unread_prompt = undefined;
     abandonRun(draft, "cancelled", "cancelled", reason);
-  } else if (job === "leased" && (!state.cancel || (state.unread_prompt ?? 0) > state.cancel.seq)) {
+  } else if (job !== null && (!state.cancel || (state.unread_prompt ?? 0) > state.cancel.seq)) {
     state.cancel = { seq: draft.append({ type: "cancel_requested", author, reason }), reason };
+    wakeRun(draft);
   }
 }
 

@@ -6,6 +6,7 @@ import { WEIGHTLESS } from "../sessions/group-commit.ts";
 import { requireLease } from "../sessions/record.ts";
 import { appendBatch, loseLease, releaseLease } from "./lifecycle.ts";
 import { renewLease } from "./renewal.ts";
+import { putToSleep } from "./sleep.ts";
 
 const writtenByOthers = new Set<EventType>([
   "prompt",
@@ -40,6 +41,11 @@ export function jobRoutes(plane: Plane) {
 
     async "POST /v1/jobs/{session}/release"({ caller: { claims } }) {
       await sessions.change(claims.sub, (draft) => releaseLease(draft, claims.epoch));
+      return {};
+    },
+
+    async "POST /v1/jobs/{session}/sleep"({ caller: { claims }, body }) {
+      await sessions.change(claims.sub, (draft) => putToSleep(draft, claims.epoch, body.heard));
       return {};
     },
 

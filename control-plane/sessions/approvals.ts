@@ -2,6 +2,7 @@ import { Approvals, grantKey } from "../../protocol/approvals.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { ApprovalAnswer, StoredEvent } from "../../protocol/events.ts";
 import { digestOf } from "../digest.ts";
+import { wakeRun } from "../jobs/lifecycle.ts";
 import type { Draft } from "./draft.ts";
 
 /** Returns the answer that stands, which is the first one given. */
@@ -27,6 +28,7 @@ export async function answerApproval(draft: Draft, id: string, given: { answer: 
     throw new DrydockError("not_found", "No such approval is waiting. Its connection or its run may have ended.");
 
   draft.append({ type: "approval_resolved", approval_id: id, ...given });
+  wakeRun(draft);
   if (given.answer === "always") {
     const key = grantKey(request.subject);
     await tx

@@ -13,7 +13,7 @@ import { emptyTab } from "../budgets/tab.ts";
 import { digestOf } from "../digest.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import { requireRole, usualProject } from "../identity/rights.ts";
-import { queueRun } from "../jobs/lifecycle.ts";
+import { queueRun, wakeRun } from "../jobs/lifecycle.ts";
 import type { Plane } from "../plane.ts";
 import type { Sql } from "../store/database.ts";
 import { readProject } from "../team/projects.ts";
@@ -82,6 +82,9 @@ async function appendPrompt({ operators }: Plane, draft: Draft, by: Submission, 
       "A run is under way, so its files cannot be replaced. Wait for it, or cancel it.",
     );
   }
+  if (sends_snapshot && session.state.summary.forked_from) {
+    throw new DrydockError("conflict", "A fork keeps its own files. Send the prompt without sends_snapshot.");
+  }
   const jobs = tx.selectFrom("jobs").select("sealed_operator").where("session_id", "=", session.id);
   const current = steers ? await jobs.executeTakeFirst() : undefined;
   const sealed = prompt.operator ? operators.seal(session.id, prompt.operator) : (current?.sealed_operator ?? null);
@@ -121,6 +124,7 @@ async function appendPrompt({ operators }: Plane, draft: Draft, by: Submission, 
   });
   const details = { project: session.project, seq, model, mode: settings.mode };
   draft.writes.push(auditWrite(tx, by.caller, "session.prompt", session.id, details));
+  wakeRun(draft);
   if (steers) session.state.unread_prompt = seq;
   else {
     session.state.awaits_snapshot = sends_snapshot;
@@ -129,7 +133,7 @@ async function appendPrompt({ operators }: Plane, draft: Draft, by: Submission, 
 }
 
 /** Records the receipt under the idempotency key, or returns the one already there. A twin in flight is waited for. */
-async function reserve(tx: Sql, by: Submission, asked: unknown, receipt: Receipt): Promise<Receipt | undefined> {
+export async function reserve(tx: Sql, by: Submission, asked: unknown, receipt: Receipt): Promise<Receipt | undefined> {
   if (by.idempotencyKey === undefined) return undefined;
   const identity = { owner: by.caller.name, key: digestOf(by.idempotencyKey) };
   const request = digestOf(asked);
@@ -148,10 +152,12 @@ async function reserve(tx: Sql, by: Submission, asked: unknown, receipt: Receipt
   throw new DrydockError("conflict", "This Idempotency-Key was used for a different request. Send a new key.");
 }
 
-function newRecord(
+type Opening = Omit<z.output<typeof NewSession>, "prompt"> & { prompt: Pick<Prompt, "text"> };
+
+export function newRecord(
   owner: string,
   project: string,
-  { workspace, image, prompt, shared }: z.output<typeof NewSession>,
+  { workspace, image, prompt, shared }: Opening,
 ): SessionRecord {
   const id = Array.from({ length: 20 }, () => ID_LETTERS[randomInt(ID_LETTERS.length)]).join("");
   const [firstLine = ""] = prompt.text

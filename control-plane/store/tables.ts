@@ -58,7 +58,7 @@ export interface Tables {
     created_at: number;
     updated_at: number;
     last_seq: number;
-    job: "queued" | "leased" | null;
+    job: "queued" | "leased" | "asleep" | null;
     epoch: number;
     runner: string | null;
     queued_at: number;

@@ -49,4 +49,15 @@ export const jobRoutes = {
     reply: Artifact,
   },
   "POST /v1/jobs/{session}/release": { summary: "Hand the job back to the queue", access: ["job"], reply: Done },
+  "POST /v1/jobs/{session}/sleep": {
+    summary: "Hand the job back until somebody answers, cancels or prompts after the event `heard`",
+    access: ["job"],
+    body: z.strictObject({
+      heard: z
+        .int()
+        .min(0)
+        .max(2 ** 31 - 1),
+    }),
+    reply: Done,
+  },
 } as const satisfies Record<string, RouteSpec>;

@@ -77,5 +77,9 @@ export const sessionRoutes = {
     body: "bytes",
     reply: z.object({ pack: Sha256 }),
   },
-  "GET /v1/sessions/{session}/packs/{pack}": { summary: "Download a git pack", access: ["job"], reply: "bytes" },
+  "GET /v1/sessions/{session}/packs/{pack}": {
+    summary: "Download a git pack",
+    access: ["reader", "job"],
+    reply: "bytes",
+  },
 } as const satisfies Record<string, RouteSpec>;

@@ -11,6 +11,8 @@ export class Conversation {
   /** Prompts wait here until the model reads them, so one can never fall between a call and its result. */
   private unread: { seq: number; message: Message }[] = [];
   private lastPrompt = 0;
+  /** Notices wait in the same way for the results of open calls. */
+  private readonly notices = new Set<string>();
   private readonly callIds = new Set<string>();
 
   /** What to send next, and the newest prompt in it. */
@@ -53,9 +55,20 @@ export class Conversation {
       case "tool_result":
         this.openCalls = this.openCalls.filter(({ id }) => id !== event.call_id);
         this.history.push({ role: "tool", call_id: event.call_id, text: event.output, images: event.images });
+        this.showNotices();
         break;
       case "notice":
         this.addNotice(event.text);
+        break;
+      case "asleep":
+        this.addNotice(
+          "The sandbox was stopped during a long wait for approval, before the waiting call ran. The project's files were kept. Any background processes have stopped, /tmp is empty, and ignored files such as installed dependencies may be gone.",
+        );
+        break;
+      case "rewound":
+        this.addNotice(
+          `The user put your file changes back to how they stood ${event.step ? `just after tool call number ${event.step} of this conversation` : "at the start of this conversation, before any of them"}. Read files again before you rely on them.`,
+        );
         break;
       case "rolled_back":
         this.addNotice(
@@ -79,6 +92,13 @@ export class Conversation {
   }
 
   private addNotice(text: string): void {
-    this.history.push({ role: "user", text: `<runtime-notice>${text}</runtime-notice>` });
+    this.notices.add(`<runtime-notice>${text}</runtime-notice>`);
+    this.showNotices();
+  }
+
+  private showNotices(): void {
+    if (this.openCalls.length) return;
+    for (const text of this.notices) this.history.push({ role: "user", text });
+    this.notices.clear();
   }
 }

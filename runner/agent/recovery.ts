@@ -6,14 +6,21 @@ export const neverRan = ({ outcome }: EventOf<"tool_result">) => outcome === "re
 export class Recovery {
   /** Calls that may have changed files since the last checkpoint, oldest first. */
   private unsaved: string[] = [];
+  private readonly unanswered = new Set<string>();
   private readonly awaitingApproval = new Set<string>();
 
   constructor(private readonly mayWrite: (tool: string) => boolean) {}
+
+  /** The log says that this call has not run, so it must say otherwise before the call does. */
+  isParked(callId: string): boolean {
+    return this.awaitingApproval.has(callId);
+  }
 
   apply(event: StreamEvent): void {
     switch (event.type) {
       case "assistant_message":
         this.unsaved.push(...event.tool_calls.filter(({ name }) => this.mayWrite(name)).map(({ id }) => id));
+        for (const { id } of event.tool_calls) this.unanswered.add(id);
         break;
       case "approval_requested":
         if (event.subject.kind === "tool") this.awaitingApproval.add(event.subject.call_id);
@@ -22,10 +29,14 @@ export class Recovery {
         this.awaitingApproval.delete(event.call_id);
         break;
       case "tool_result":
+        this.unanswered.delete(event.call_id);
         if (neverRan(event)) this.unsaved = this.unsaved.filter((id) => id !== event.call_id);
         break;
       case "checkpoint":
-        this.unsaved = event.call_id === null ? [] : this.unsaved.slice(this.unsaved.indexOf(event.call_id) + 1);
+        this.unsaved =
+          event.call_id === null
+            ? this.unsaved.filter((id) => this.unanswered.has(id))
+            : this.unsaved.slice(this.unsaved.indexOf(event.call_id) + 1);
         break;
       case "rolled_back":
         this.unsaved = this.unsaved.filter((id) => !event.call_ids.includes(id));
@@ -42,7 +53,9 @@ export class Recovery {
    */
   settle(openCalls: ToolCall[]): RunnerEvent[] {
     const open = new Set(openCalls.map(({ id }) => id));
-    const parked = openCalls[0] && this.awaitingApproval.has(openCalls[0].id);
+    // Neighbouring reads are answered together, and are harmless to repeat.
+    const next = openCalls.find(({ id, name }) => this.isParked(id) || this.mayWrite(name));
+    const parked = next && this.isParked(next.id);
     if (parked && this.unsaved.every((id) => open.has(id))) return [];
 
     const events = openCalls.map((call) => interrupted(call, "its runner stopped"));

@@ -36,11 +36,6 @@ export function createApprover(journal: Journal, always: readonly string[]): App
     const asked = id;
     // A call's question outlives a handover. A host's would let in whichever connection came next.
     if (subject.kind === "host") signal.addEventListener("abort", () => withdraw(asked));
-    const answer = await journal.until(() => approvals.answers.get(asked), signal);
-    if (subject.kind === "tool" && answer !== "deny") {
-      journal.emit({ type: "tool_started", call_id: subject.call_id });
-      await journal.durable();
-    }
-    return answer;
+    return journal.until(() => approvals.answers.get(asked), signal);
   };
 }

@@ -24,12 +24,20 @@ import { JobSecrets } from "./job-secrets.ts";
 import { Journal } from "./journal.ts";
 import type { Lease } from "./lease.ts";
 import { artifactSaver } from "./save-artifact.ts";
+import { sleepingAfter } from "./sleep.ts";
 import type { RunnerParts } from "./worker.ts";
 
 type Ending = Pick<EventOf<"run_finished">, "status" | "reason" | "error" | "final_text">;
 
 /** The runner is stopping, and another will go on with the job. */
 class HandedOver extends Error {}
+
+/** The run has waited long for an approval, knowing the log up to `heard`. */
+class FellAsleep extends HandedOver {
+  constructor(readonly heard: number) {
+    super();
+  }
+}
 
 function endingOf(error: unknown): Ending {
   const reason = error instanceof RunEnded ? error.reason : "internal_error";
@@ -107,7 +115,12 @@ export class JobRun {
     await this.secrets.lease(lease, waiting).catch(endsRunAs("secret_error"));
     for (const event of recovery.settle(conversation.openCalls)) emit(event);
     this.closers.push(limitTime(Date.now() - (run.startedAt ?? Date.now()), this.settings.limits, end));
-    journal.until(() => run.cancel, signal).then(({ reason }) => end(new RunEnded("cancelled", reason ?? "")), end);
+    const cancelled = journal
+      .until(() => run.cancel, signal)
+      .then(({ reason }) => new RunEnded("cancelled", reason ?? ""));
+    // A run woken by a cancel still opens its workspace, to leave its patch.
+    const wokenByCancel = run.cancel !== undefined;
+    if (!wokenByCancel) cancelled.then(end, end);
 
     const maxOutputTokens = this.secrets.endpoint?.max_output_tokens;
     const model = withBudget(this.connect(), { job, client: lease.client, run, log: journal, maxOutputTokens });
@@ -116,7 +129,8 @@ export class JobRun {
     const cwd = posix
       .join(sandboxPaths.workspace, source.kind === "tree" ? posix.join("/", source.subdirectory) : "")
       .replace(/\/$/, "");
-    const approve = createApprover(journal, job.granted);
+    const sleep = () => this.handover.abort(new FellAsleep(journal.heard));
+    const approve = sleepingAfter(job.sleep_after_seconds, createApprover(journal, job.granted), sleep);
     const onClose = (close: () => Promise<void>) => this.closers.push(close);
     const environment = openEnvironment({
       job,
@@ -131,6 +145,7 @@ export class JobRun {
     });
     this.environment = environment;
     environment.catch(end);
+    if (wokenByCancel) throw await environment.then(() => cancelled);
 
     const gate = createGate({
       policy: job.policy.permissions,
@@ -217,8 +232,14 @@ export class JobRun {
   private async release(): Promise<void> {
     const { job, journal, lease } = this;
     const environment = await this.environment?.catch(() => undefined);
+    const { reason } = this.handover.signal;
+    const asleep = reason instanceof FellAsleep ? { heard: reason.heard } : undefined;
+    // Background processes may have written during the wait.
+    if (asleep) await environment?.workspace.capture(null);
     await environment?.workspace.stored();
     await journal.durable();
-    await lease.client.call("POST /v1/jobs/{session}/release", { session: job.session_id, signal: lease.signal });
+    const call = { session: job.session_id, signal: lease.signal };
+    if (asleep) await lease.client.call("POST /v1/jobs/{session}/sleep", { ...call, body: asleep });
+    else await lease.client.call("POST /v1/jobs/{session}/release", call);
   }
 }

@@ -12,6 +12,8 @@ import { SessionState } from "./session-state.ts";
 /** A job's view of its session's log: what it has read, what others add, and what it writes. */
 export class Journal {
   readonly state = new SessionState();
+  /** The last stored event that has reached this job. */
+  heard: number;
   private readonly outbox: Outbox;
   private readonly redactor: EventRedactor;
   private readonly arrivals = new EventEmitter().setMaxListeners(0);
@@ -23,6 +25,7 @@ export class Journal {
   ) {
     const { client, signal } = lease;
     const call = { session: job.session_id, signal, idleMs: job.lease_ms };
+    this.heard = job.last_seq;
     this.redactor = new EventRedactor(redactor);
     this.outbox = new Outbox(
       (batch, events) => client.call("POST /v1/jobs/{session}/events", { ...call, body: { batch, events } }),
@@ -71,6 +74,7 @@ export class Journal {
     for await (const event of lease.client.follow("GET /v1/jobs/{session}/stream", call)) {
       await replayed;
       this.state.apply(event);
+      this.heard = event.seq ?? this.heard;
       this.arrivals.emit("event");
     }
   }

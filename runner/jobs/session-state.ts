@@ -29,7 +29,7 @@ export class SessionState {
     for (const fold of [this.run, this.conversation, this.progress, this.recovery, this.approvals]) fold.apply(event);
 
     const text = transcribe(event);
-    if (event.type === "run_finished") this.transcript = [];
+    if (event.type === "run_finished" || event.type === "forked") this.transcript = [];
     else if (text) this.transcript.push(text);
   }
 }

@@ -51,6 +51,10 @@ export function createExecutor({ environment, gate, journal, saveArtifact, cwd, 
 
     const { sandbox, egress } = await environment;
     if (mayWrite(call.name)) await capturing;
+    if (journal.state.recovery.isParked(call.id)) {
+      journal.emit({ type: "tool_started", call_id: call.id });
+      await journal.durable();
+    }
     signal.throwIfAborted();
     const emit = journal.emit.bind(journal);
     const context = { callId: call.id, sandbox, cwd, signal, emit, saveArtifact, deniedPaths: gate.deniedPaths(tool) };
@@ -85,10 +89,11 @@ export function createExecutor({ environment, gate, journal, saveArtifact, cwd, 
     async run(calls: ToolCall[]): Promise<void> {
       for (const group of groups(calls)) {
         for (const result of await Promise.all(group.map(timed))) {
-          journal.emit(result);
+          const mayHaveWritten = !neverRan(result) && group.some(({ name }) => mayWrite(name));
+          journal.emit({ ...result, awaits_checkpoint: mayHaveWritten || undefined });
           // Until a denial is stored, a takeover believes that none of the calls after it has started.
           if (result.outcome === "refused") await journal.durable();
-          if (neverRan(result) || !group.some(({ name }) => mayWrite(name))) continue;
+          if (!mayHaveWritten) continue;
           // The capture runs while the model thinks. A failure surfaces at the next write, or at the run's end.
           capturing = (await environment).workspace.capture(result.call_id);
           capturing.catch(() => {});

@@ -24,8 +24,11 @@ export interface WorkspaceOptions extends RestorerOptions {
 }
 
 export interface JobWorkspace {
-  /** Resolves once the changes are captured. They are stored behind, and a failure to do so fails a later call. */
-  capture(callId: string): Promise<void>;
+  /**
+   * Resolves once the changes are captured. They are stored behind, and a failure to do so fails a later call.
+   * With no call, it is a full capture.
+   */
+  capture(callId: string | null): Promise<void>;
   /** Resolves once every `checkpoint` event so far has been emitted. */
   stored(): Promise<void>;
   /** A last, full capture; then the patch from the base to now, and the model's commits if it made any. */
@@ -61,7 +64,7 @@ class OpenWorkspace implements JobWorkspace {
     this.earlierChanges.catch(() => {});
   }
 
-  capture(callId: string) {
+  capture(callId: string | null) {
     return this.inTurn(() => this.checkpoint(callId));
   }
 

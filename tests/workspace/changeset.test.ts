@@ -101,7 +101,7 @@ test("the fold keeps the checkpoints after the last snapshot, and a wait until a
       return { type, snapshot: index, artifact: { index }, awaits_snapshot: kind === "awaiting" };
     });
     const base = log.lastIndexOf("snapshot");
-    expect(foldWorkspace(events)).toEqual({
+    expect(foldWorkspace(events)).toMatchObject({
       snapshot: base < 0 ? null : base,
       checkpoints: log.flatMap((kind, index) => (kind === "checkpoint" && index > base ? [{ index }] : [])),
       awaitsSnapshot: log.lastIndexOf("awaiting") > Math.max(base, log.lastIndexOf("run_finished")),

@@ -11,9 +11,13 @@ export async function writePatch(context: GitContext, store: Store, ledger: Ledg
   if (changes.length === 0) return;
   const env = store.scratchRepository();
   await git(context, ["fast-import", "--quiet", "--done"], { env, input: twoCommits(store, ledger, changes) });
+  await pipeline(gitOutput(context, [...diffArguments(changes), "before", "after"], { env }), output, { end: false });
+}
+
+/** The git command, less its two trees, that makes a patch for `git apply`. */
+export function diffArguments(changes: PathChange[]): string[] {
   const renames = folderReplacesLink(changes) ? "--no-renames" : "--find-renames";
-  const diff = ["diff-tree", "-r", "--patch", "--binary", "--full-index", renames, "before", "after"];
-  await pipeline(gitOutput(context, diff, { env }), output, { end: false });
+  return ["diff-tree", "-r", "--patch", "--binary", "--full-index", renames];
 }
 
 /** A rename's header has no mode, so `git apply` would think the symlink still there and refuse to write behind it. */

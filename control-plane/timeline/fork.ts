@@ -1,0 +1,97 @@
+import { DrydockError } from "../../protocol/errors.ts";
+import type { EventBody, StoredEvent } from "../../protocol/events.ts";
+import { forkLog } from "../../protocol/fork.ts";
+import { MiB } from "../../protocol/limits.ts";
+import { Timeline } from "../../protocol/timeline.ts";
+import { auditWrite } from "../audit/record.ts";
+import type { Plane } from "../plane.ts";
+import type { Draft } from "../sessions/draft.ts";
+import { noSuchSession, type SessionRecord, toRow, workspaceOf } from "../sessions/record.ts";
+import { newRecord, reserve, type Submission } from "../sessions/submit.ts";
+
+const LOG_BYTES = 128 * MiB;
+/** Keeps a statement within both databases' limits on parameters. */
+const ROWS_AT_ONCE = 1000;
+
+/** The fork gets its own copy of the log and its own rows for the same blobs, so it outlives its parent. */
+export async function forkSession(plane: Plane, by: Submission, parent: SessionRecord, at: string | undefined) {
+  const events = await inheritedLog(plane, parent, at);
+  const asked = {
+    workspace: workspaceOf(parent),
+    image: parent.image ?? undefined,
+    prompt: { text: parent.title },
+    shared: false,
+  };
+  // Artifacts are named by epoch, so the fork's count goes on from its parent's.
+  const fork = { ...newRecord(by.caller.name, parent.project, asked), epoch: parent.epoch };
+
+  return plane.sessions.transact(async (tx, open) => {
+    const receipt = { session_id: fork.id, seq: events.length };
+    const earlier = await reserve(tx, by, ["fork", parent.id, at], receipt);
+    if (earlier) return earlier;
+    // While the parent is locked, nothing can delete it or its blobs.
+    if ((await plane.sessions.lock(tx, [parent.id])).length === 0) throw noSuchSession(parent.id);
+    await tx.insertInto("sessions").values(toRow(fork)).execute();
+    const draft = open(fork);
+    for (const event of events) draft.append(event);
+    for (const rows of inBatches(draft.rows.splice(0))) await tx.insertInto("events").values(rows).execute();
+    draft.writes.push(auditWrite(tx, by.caller, "session.fork", fork.id, { project: fork.project, parent: parent.id }));
+    await shareArtifacts(draft, parent, events);
+    await sharePacks(draft, parent, events);
+    return receipt;
+  });
+}
+
+async function inheritedLog({ sessions }: Plane, parent: SessionRecord, at: string | undefined) {
+  const log: StoredEvent[] = [];
+  let bytes = 0;
+  for await (const page of sessions.pages(parent.id, 0, parent.last_seq)) {
+    for (const { json } of page) {
+      bytes += json.length;
+      log.push(JSON.parse(json));
+    }
+    if (bytes <= LOG_BYTES) continue;
+    throw new DrydockError(
+      "too_large",
+      `This session's log is over ${LOG_BYTES / MiB} MiB, too long to fork. Start a new session from \`agent diff --at STEP\`.`,
+    );
+  }
+  const timeline = new Timeline();
+  for (const event of log) timeline.apply(event);
+  if (at === undefined && parent.job === null) return forkLog(parent.id, log, undefined);
+  const step = timeline.find(at ?? String(Math.max(timeline.lastStored, 0)));
+  if (step.number <= timeline.lastStored) return forkLog(parent.id, log, step);
+  throw new DrydockError("conflict", `The files of step ${step.number} are still being stored. Try again in a moment.`);
+}
+
+function artifactsOf(event: EventBody): string[] {
+  if ("artifacts" in event) return event.artifacts.map(({ name }) => name);
+  return "artifact" in event && event.artifact ? [event.artifact.name] : [];
+}
+
+async function shareArtifacts({ tx, session }: Draft, parent: SessionRecord, events: EventBody[]): Promise<void> {
+  const wanted = new Set(events.flatMap(artifactsOf));
+  const held = await tx.selectFrom("artifacts").selectAll().where("session_id", "=", parent.id).execute();
+  const shared = held.filter(({ name }) => wanted.has(name)).map((row) => ({ ...row, session_id: session.id }));
+  for (const rows of inBatches(shared)) await tx.insertInto("artifacts").values(rows).execute();
+  session.state.artifacts = parent.state.artifacts;
+}
+
+async function sharePacks({ tx, session }: Draft, parent: SessionRecord, events: EventBody[]): Promise<void> {
+  const wanted = new Set(events.flatMap((event) => (event.type === "snapshot" ? event.snapshot.packs : [])));
+  const created_at = Date.now();
+  for (const names of inBatches([...wanted])) {
+    const packs = tx.selectFrom("packs").selectAll().where("source", "=", parent.source);
+    const held = await packs.where("sha256", "in", names).execute();
+    if (held.length === 0) continue;
+    await tx
+      .insertInto("packs")
+      .values(held.map((row) => ({ ...row, source: session.source, created_at })))
+      .onConflict((conflict) => conflict.columns(["source", "sha256"]).doUpdateSet({ created_at }))
+      .execute();
+  }
+}
+
+function* inBatches<Row>(rows: Row[]): Generator<Row[]> {
+  for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) yield rows.slice(from, from + ROWS_AT_ONCE);
+}
