@@ -6,6 +6,7 @@ import { budgetRoutes } from "./budgets/routes.ts";
 import { jobRoutes } from "./jobs/routes.ts";
 import { runnerRoutes } from "./jobs/runner-routes.ts";
 import type { Plane } from "./plane.ts";
+import { retentionRoutes } from "./retention/routes.ts";
 import { secretRoutes } from "./secrets/routes.ts";
 import { sessionRoutes } from "./sessions/routes.ts";
 import { snapshotRoutes } from "./sessions/snapshot-routes.ts";
@@ -26,5 +27,6 @@ export const handlersOf = (plane: Plane): Handlers => ({
   ...jobRoutes(plane),
   ...budgetRoutes(plane),
   ...quotaRoutes(plane),
+  ...retentionRoutes(plane),
   ...secretRoutes(plane),
 });

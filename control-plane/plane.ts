@@ -1,11 +1,12 @@
 import type { Logger } from "pino";
-import type { Blobs } from "./artifacts/blobs.ts";
+import type { MarkedBlobs } from "./artifacts/blobs.ts";
 import type { Reservations } from "./budgets/reservations.ts";
 import type { Authenticate } from "./identity/callers.ts";
 import type { JobTokens } from "./identity/job-tokens.ts";
 import type { Dispatcher } from "./jobs/dispatcher.ts";
 import type { LeaseWatch } from "./jobs/lease-watch.ts";
 import type { Operators } from "./jobs/operators.ts";
+import type { Collector } from "./retention/collector.ts";
 import type { PromptRedactor } from "./secrets/prompts.ts";
 import type { SecretStore } from "./secrets/store.ts";
 import type { GroupCommit } from "./sessions/group-commit.ts";
@@ -16,7 +17,8 @@ import type { Feed } from "./streams/feed.ts";
 /** The parts of one replica, as its routes see them. All that must outlive it is in `database` and `blobs`. */
 export interface Plane {
   database: Database;
-  blobs: Blobs;
+  blobs: MarkedBlobs;
+  collector: Collector;
   sessions: SessionStore;
   groups: GroupCommit;
   feed: Feed;

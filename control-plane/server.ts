@@ -5,7 +5,7 @@ import type { OperatorSettings } from "../protocol/operator.ts";
 import type { ServerAddress } from "../protocol/transport.ts";
 import { createApi } from "./api/app.ts";
 import { type Listen, listen } from "./api/listen.ts";
-import type { Blobs } from "./artifacts/blobs.ts";
+import type { MarkedBlobs } from "./artifacts/blobs.ts";
 import { Reservations } from "./budgets/reservations.ts";
 import { handlersOf } from "./handlers.ts";
 import { authenticator } from "./identity/callers.ts";
@@ -15,6 +15,7 @@ import { Dispatcher } from "./jobs/dispatcher.ts";
 import { LeaseWatch } from "./jobs/lease-watch.ts";
 import { Operators } from "./jobs/operators.ts";
 import type { Plane } from "./plane.ts";
+import { Collector, markBlobs } from "./retention/collector.ts";
 import { openSecrets, type SecretSettings } from "./secrets/open.ts";
 import { GroupCommit } from "./sessions/group-commit.ts";
 import { SessionStore } from "./sessions/store.ts";
@@ -32,6 +33,8 @@ export interface ControlPlaneOptions extends Storage {
   /** One user's background process: prompts may bring their own settings, and the runner lives and dies with it. */
   local: boolean;
   leaseMs?: number;
+  /** Sessions at rest for longer than this are deleted. */
+  retentionDays?: number;
   log: Logger;
   /** Runs as each request of a user or a job starts and ends. */
   onActivity?(): void;
@@ -66,8 +69,8 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   try {
     const database = keep(await openDatabase(home, options.databaseUrl, options.log));
     const blobs = keep(await openBlobs(options));
-    const plane = await assemble(options, database, blobs);
-    const waiting = [plane.leases, plane.dispatcher, plane.reservations, plane.feed].map(keep);
+    const plane = await assemble(options, database, await markBlobs(database.sql, blobs));
+    const waiting = [plane.leases, plane.dispatcher, plane.reservations, plane.collector, plane.feed].map(keep);
     const server = keep(await listen(options.listen, createApi(plane, handlersOf(plane))));
     // These end first, or the server would wait for their connections.
     keep({ close: () => waiting.map((part) => part.close()) });
@@ -82,7 +85,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
   }
 }
 
-async function assemble(options: ControlPlaneOptions, database: Database, blobs: Blobs): Promise<Plane> {
+async function assemble(options: ControlPlaneOptions, database: Database, blobs: MarkedBlobs): Promise<Plane> {
   const { log, leaseMs = 30_000 } = options;
   const sessions = new SessionStore(database);
   const { keyring, secrets, prompts } = await openSecrets(database, options);
@@ -96,6 +99,7 @@ async function assemble(options: ControlPlaneOptions, database: Database, blobs:
     secrets,
     prompts,
     dispatcher,
+    collector: new Collector({ database, sessions, blobs }, options.retentionDays, log),
     reservations: new Reservations(database, sessions),
     groups: new GroupCommit(sessions),
     feed: new Feed(database.signals, sessions, log),

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { budgetRoutes } from "./routes/budgets.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { openRoutes } from "./routes/open.ts";
+import { retentionRoutes } from "./routes/retention.ts";
 import { secretRoutes } from "./routes/secrets.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { timelineRoutes } from "./routes/timeline.ts";
@@ -13,6 +14,7 @@ export const routes = {
   ...timelineRoutes,
   ...jobRoutes,
   ...budgetRoutes,
+  ...retentionRoutes,
   ...secretRoutes,
 };
 

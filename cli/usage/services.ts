@@ -36,5 +36,8 @@ export function declareServices(program: Command): void {
   clientCommand(program, "doctor", "check what a run needs, and say how to mend what is missing").action(
     lazily(() => import("../commands/doctor.ts")),
   );
+  clientCommand(program, "gc", "delete expired sessions, and stored files that nothing refers to")
+    .option("--json", "print JSON")
+    .action(lazily(() => import("../commands/gc.ts")));
   program.command("background", { hidden: true }).action(lazily(() => import("../commands/background.ts")));
 }

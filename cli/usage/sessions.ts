@@ -2,10 +2,13 @@ import { type Command, Option } from "commander";
 import { clientCommand, lazily, SESSION, wholeNumber } from "./declare.ts";
 
 export function declareSessions(program: Command): void {
-  clientCommand(program, "sessions", "list sessions, newest first")
+  const sessions = clientCommand(program, "sessions", "list sessions, newest first")
     .option("--limit <n>", "how many", wholeNumber(1, 500), 20)
     .option("--json", "print JSON lines")
     .action(lazily(() => import("../commands/sessions.ts")));
+  clientCommand(sessions, "rm", "delete a session, with its events and artifacts")
+    .argument("<session>", "a session's id or the start of one")
+    .action(lazily(() => import("../commands/delete-session.ts")));
   clientCommand(program, "logs", "print a session's transcript")
     .argument("[session]", SESSION)
     .option("-f, --follow", "keep printing until the run ends")

@@ -9,5 +9,11 @@ export interface Blobs {
   /** Undefined if there is no such key. */
   get(key: string): Promise<Readable | undefined>;
   remove(key: string): Promise<void>;
+  list(keyStart: string): AsyncIterable<{ key: string; writtenAt: number }>;
+  /** Frees what a crash left of uploads from before a time, and returns how many there were. */
+  dropUnfinished(keyStart: string, before: number): Promise<number>;
   close(): void;
 }
+
+/** Every key made for one database starts with its `mark`, eight hexadecimal digits. */
+export type MarkedBlobs = Blobs & { mark: string };

@@ -1,5 +1,5 @@
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
-import { open, rename, rm, writeFile } from "node:fs/promises";
+import { open, opendir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { Blobs } from "./blobs.ts";
@@ -21,6 +21,14 @@ export function openFolder(root: string): Blobs {
     throw new DrydockError("unavailable", message, { cause });
   }
 
+  async function* list(folder: string, keyStart: string) {
+    for await (const { name: key } of await opendir(folder).catch(refuse)) {
+      // It may have been removed since it was listed.
+      const file = key.startsWith(keyStart) && (await stat(join(folder, key)).catch(() => undefined));
+      if (file) yield { key, writtenAt: file.mtimeMs };
+    }
+  }
+
   return {
     async put(key, chunks) {
       try {
@@ -39,6 +47,16 @@ export function openFolder(root: string): Blobs {
         (error: NodeJS.ErrnoException) => (error.code === "ENOENT" ? undefined : refuse(error)),
       ),
     remove: (key) => rm(join(root, key), { force: true }).catch(refuse),
+    list: (keyStart) => list(root, keyStart),
+    async dropUnfinished(keyStart, before) {
+      let count = 0;
+      for await (const { key, writtenAt } of list(partial, keyStart)) {
+        if (writtenAt >= before) continue;
+        await rm(join(partial, key), { force: true }).catch(refuse);
+        count++;
+      }
+      return count;
+    },
     close() {},
   };
 }

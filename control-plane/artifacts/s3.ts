@@ -1,9 +1,12 @@
 import { Readable } from "node:stream";
 import {
+  AbortMultipartUploadCommand,
   CreateBucketCommand,
   DeleteObjectCommand,
   GetObjectCommand,
   HeadBucketCommand,
+  ListMultipartUploadsCommand,
+  paginateListObjectsV2,
   S3Client,
 } from "@aws-sdk/client-s3";
 import { Upload } from "@aws-sdk/lib-storage";
@@ -64,6 +67,31 @@ export async function openS3({ bucket: Bucket, prefix = "" }: S3Location): Promi
       ),
     async remove(key) {
       await client.send(new DeleteObjectCommand(object(key))).catch(refuse);
+    },
+    async *list(keyStart) {
+      try {
+        for await (const { Contents = [] } of paginateListObjectsV2(
+          { client },
+          { Bucket, Prefix: object(keyStart).Key },
+        )) {
+          for (const { Key, LastModified } of Contents) {
+            if (Key && LastModified) yield { key: Key.slice(object("").Key.length), writtenAt: LastModified.getTime() };
+          }
+        }
+      } catch (error) {
+        refuse(error);
+      }
+    },
+    async dropUnfinished(keyStart, before) {
+      const asked = new ListMultipartUploadsCommand({ Bucket, Prefix: object(keyStart).Key });
+      const { Uploads = [] } = await client.send(asked).catch(refuse);
+      const abandoned = Uploads.filter(({ Initiated }) => Initiated && Initiated.getTime() < before);
+      for (const { Key, UploadId } of abandoned) {
+        await client
+          .send(new AbortMultipartUploadCommand({ Bucket, Key, UploadId }))
+          .catch((error) => named(error, "NoSuchUpload") || refuse(error));
+      }
+      return abandoned.length;
     },
     close: () => client.destroy(),
   };

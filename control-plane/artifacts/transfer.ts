@@ -2,15 +2,15 @@ import { createHash, randomUUID } from "node:crypto";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Download } from "../api/handler.ts";
 import type { StoredBlob } from "../store/tables.ts";
-import type { Blobs, Chunks } from "./blobs.ts";
+import type { Blobs, Chunks, MarkedBlobs } from "./blobs.ts";
 
 /** Stores the bytes, then has `record` write their row. It returns the row that stands, perhaps an earlier one. */
 export async function upload<Row extends { blob: string }>(
-  blobs: Blobs,
+  blobs: MarkedBlobs,
   chunks: Chunks,
   record: (blob: StoredBlob) => Promise<Row>,
 ): Promise<Row> {
-  const blob = randomUUID();
+  const blob = blobs.mark + randomUUID().slice(blobs.mark.length);
   const hash = createHash("sha256");
   let size = 0;
   async function* measured() {

@@ -60,7 +60,7 @@ async function* partsOf(source: Source, migrations: Migrations, format: number):
   yield { kind: "start", format, created_at: contents.createdAt };
   for (const table of tablesOf(migrations, format)) {
     yield { kind: "table", name: table.name, columns: columnNames(table) };
-    if (table.name === NEVER_COPIED) continue;
+    if (NEVER_COPIED.includes(table.name)) continue;
     for await (const rows of pagesOf(connection.sql, table)) {
       list.addFrom(table, rows);
       contents.count(table.name, rows.length);

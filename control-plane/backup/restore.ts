@@ -19,7 +19,7 @@ import { insertRows, isUsed } from "./rows.ts";
 import { columnNames, newestFormat, type Table, tablesOf } from "./schema.ts";
 
 /** A server fills these just by starting, so they do not make it used. */
-const FILLED_AT_START = new Set([NEVER_COPIED, "runners"]);
+const FILLED_AT_START = new Set([...NEVER_COPIED, "runners"]);
 
 /** Fills an unused installation, in one transaction that commits after the archive's last byte has been checked. */
 export async function restore(
@@ -85,7 +85,7 @@ async function restoreTables({ archive, connection, list, contents }: Target, ta
     if (!isDeepStrictEqual(await archive.take("table"), { kind: "table", name, columns: columnNames(table) })) {
       throw damaged(`it lacks the table ${name} as its format defines it`);
     }
-    if (name === NEVER_COPIED) continue;
+    if (NEVER_COPIED.includes(name)) continue;
     // The archive has the rows that a migration adds.
     await sql`delete from ${sql.id(name)}`.execute(connection.sql);
     const Rows = z.array(z.tuple(table.columns.map((column) => column.value) as [z.ZodType]));

@@ -9,11 +9,13 @@ import type { Plane } from "../plane.ts";
 import type { Draft } from "./draft.ts";
 import { workspaceOf } from "./record.ts";
 
-export const snapshotRoutes = ({ database: { sql }, sessions, blobs }: Plane) =>
+export const snapshotRoutes = ({ database: { sql, locking }, sessions, blobs }: Plane) =>
   ({
     async "GET /v1/sessions/{session}/snapshot"({ session }) {
       const { source } = await session();
-      const row = await sql.selectFrom("sources").select("snapshot").where("source", "=", source).executeTakeFirst();
+      // Waits for a collection that may be deleting its packs.
+      const newest = sql.selectFrom("sources").select("snapshot").where("source", "=", source);
+      const row = await locking(newest, "wait").executeTakeFirst();
       return { snapshot: row ? JSON.parse(row.snapshot) : null };
     },
 
@@ -70,17 +72,18 @@ export const snapshotRoutes = ({ database: { sql }, sessions, blobs }: Plane) =>
 async function takeSnapshot(draft: Draft, snapshot: Snapshot): Promise<void> {
   const { tx, session } = draft;
   const { source } = session;
-  const packs = tx.selectFrom("packs").select("sha256").where("source", "=", source);
-  const held = snapshot.packs.length > 0 ? await packs.where("sha256", "in", snapshot.packs).execute() : [];
-  const missing = snapshot.packs.find((pack) => !held.some(({ sha256 }) => sha256 === pack));
-  if (missing) throw new DrydockError("invalid", `This session's source has no pack ${missing}. Upload it first.`);
-
+  // First, since holding the source's row keeps its packs from being collected.
   const newest = { snapshot: serialize(snapshot) };
   await tx
     .insertInto("sources")
     .values({ source, ...newest })
     .onConflict((conflict) => conflict.column("source").doUpdateSet(newest))
     .execute();
+  const packs = tx.selectFrom("packs").select("sha256").where("source", "=", source);
+  const held = snapshot.packs.length > 0 ? await packs.where("sha256", "in", snapshot.packs).execute() : [];
+  const missing = snapshot.packs.find((pack) => !held.some(({ sha256 }) => sha256 === pack));
+  if (missing) throw new DrydockError("invalid", `This session's source has no pack ${missing}. Upload it first.`);
+
   session.state.awaits_snapshot = false;
   session.state.snapshot = digestOf(snapshot);
   draft.append({ type: "snapshot", snapshot });

@@ -60,6 +60,14 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
       cost_micros bigint not null, primary key (scope, name, day))`,
     "create table quotas (scope text not null, name text not null, running integer, queued integer, primary key (scope, name))",
     "create table turns (owner text primary key, taken_at bigint not null)",
+    "create index sessions_by_source on sessions (source)",
+    "create index snapshot_events on events (session_id) where type = 'snapshot'",
+    "create index submissions_by_session on submissions (session_id)",
+    "create index artifacts_by_blob on artifacts (blob)",
+    "create index packs_by_blob on packs (blob)",
+    "create table garbage (deletion text not null, key text not null, primary key (deletion, key))",
+    `create table collector (
+      id integer primary key, mark text not null, started_at bigint not null, checked_before bigint not null)`,
     "create table sources (source text primary key, snapshot text not null)",
   ],
 ];

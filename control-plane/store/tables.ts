@@ -97,6 +97,10 @@ export interface Tables {
   quotas: Quota;
   /** When a job of each user was last claimed. */
   turns: { owner: string; taken_at: number };
+  /** Blobs that lost a row in one deletion, and are removed unless another row names them. */
+  garbage: { deletion: string; key: string };
+  /** One row. Sessions at rest since before `checked_before` have no unlogged checkpoints. */
+  collector: { id: 1; mark: string; started_at: number; checked_before: number };
   sources: { source: string; snapshot: string };
 }
 
