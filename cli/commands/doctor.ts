@@ -23,6 +23,13 @@ async function settings() {
   return OperatorSettings.parse(operatorSettings(await loadConfig(agentHome(), tree?.root)));
 }
 
+/** Only a run can read such a key, so the model is not tried. */
+async function checkKeyIsSet(model: string, key: string): Promise<string> {
+  const { secrets } = await (await connect({})).call("GET /v1/model-keys", {});
+  if (secrets.some(({ name }) => name === key)) return `${model} has its key in the secret ${key}, and was not tried`;
+  throw new Error(`Its key is not set. Run: agent secrets set ${key} --model-key`);
+}
+
 /** Sends one tiny request, since only that shows that the address, the key and the name are all right. */
 async function checkModel(): Promise<string> {
   const { model: name, providers } = await settings();
@@ -32,6 +39,7 @@ async function checkModel(): Promise<string> {
     throw new Error(
       `${name} has no endpoint. Set OPENAI_API_KEY or OPENAI_BASE_URL, or add its provider to config.yaml.`,
     );
+  if (endpoint.api_key_secret) return checkKeyIsSet(name, endpoint.api_key_secret);
   const failed = new AbortController();
   const signal = AbortSignal.any([failed.signal, AbortSignal.timeout(MODEL_WAIT_MS)]);
   await connectModel({ name, endpoint })

@@ -14,15 +14,20 @@ const programs = [
   { name: "rg", debian: "ripgrep", suites: "search" },
   { name: "tmux", debian: "tmux", suites: "the terminal" },
   { name: "mmdebstrap", debian: "mmdebstrap", suites: "Maven and images made from packages" },
-  { name: "minio", suites: "S3" },
+  { name: "dbus-daemon", debian: "dbus-daemon", suites: "the keychain" },
+  { name: "gnome-keyring-daemon", debian: "gnome-keyring", suites: "the keychain" },
+  { name: "secret-tool", debian: "libsecret-tools", suites: "the keychain" },
+  { name: "minio", conda: "minio-server", suites: "S3" },
+  { name: "vault", conda: "vault", suites: "Vault" },
 ];
 
 const postgresVersions = "/usr/lib/postgresql";
-const minioPrefix = shippedFile(".cache/minio");
+const condaPrefix = (program: string) => shippedFile(`.cache/${program}`);
 
 function missingPrograms() {
   const versions = existsSync(postgresVersions) ? readdirSync(postgresVersions).sort().reverse() : [];
-  extendPath(...versions.map((version) => join(postgresVersions, version, "bin")), join(minioPrefix, "bin"));
+  extendPath(...versions.map((version) => join(postgresVersions, version, "bin")));
+  extendPath(...programs.filter(({ conda }) => conda).map(({ name }) => join(condaPrefix(name), "bin")));
   return programs.filter(({ name }) => !findProgram(name));
 }
 
@@ -37,10 +42,11 @@ export async function provideTestPrograms() {
     const units = wanted.flatMap(({ unit }) => unit ?? []);
     await installWithoutServices(packages, units).catch(warn);
   }
-  if (!findProgram("minio") && findProgram("micromamba")) {
-    console.error(`Installing MinIO from conda-forge into ${minioPrefix}`);
+  for (const { name, conda } of wanted) {
+    if (!conda || !findProgram("micromamba")) continue;
+    console.error(`Installing ${conda} from conda-forge into ${condaPrefix(name)}`);
     const channel = ["--override-channels", "--channel", "conda-forge"];
-    await run("micromamba", ["create", "--yes", "--prefix", minioPrefix, ...channel, "minio-server"]).catch(warn);
+    await run("micromamba", ["create", "--yes", "--prefix", condaPrefix(name), ...channel, conda]).catch(warn);
   }
 
   const missing = missingPrograms();

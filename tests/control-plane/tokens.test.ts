@@ -88,7 +88,7 @@ it("refuses on every route each caller that its access does not name", async () 
   const callers: [string, string[], number][] = [
     ["", [], 401],
     ["wrong", [], 401],
-    [ADMIN_TOKEN, ["reader", "writer", "admin"], 403],
+    [ADMIN_TOKEN, ["reader", "writer", "owner", "project_admin", "admin"], 403],
     [RUNNER_TOKEN, ["runner"], 403],
     [job.token, ["job"], 403],
     [other.job.token, [], 403],

@@ -1,15 +1,15 @@
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { Command, Machine } from "../support/agent.ts";
+import { type Command, Machine } from "../support/agent.ts";
 import { Cluster } from "../support/cluster.ts";
 import { hasPostgres, startPostgres } from "../support/postgres.ts";
 import { available } from "../support/programs.ts";
 import { answer, bash, held, ofType, script } from "../support/scenario.ts";
+import { openTerminal } from "../support/terminal.ts";
 
 const machine = new Machine();
 afterAll(() => machine.close());
@@ -136,24 +136,15 @@ test.skipIf(!available("tmux"))("a terminal takes only a clear answer, typed aft
   const { seen, curl } = await blockedHost();
   const first = held(bash("touch one"));
   const model = await script(first.play, bash("touch two"), bash(`${curl("held")}; touch three`), answer("All done."));
-  const cwd = machine.project();
-  const socket = ["-f", "/dev/null", "-S", join(machine.root, "tmux")];
-  const tmux = (...args: string[]) =>
-    execFileSync("tmux", [...socket, ...args], { cwd, encoding: "utf8", env: { ...machine.env, ...model.env } });
-  tmux("new-session", "-d", "-x", "120", "-y", "50", "sh");
-  onTestFinished(() => void tmux("kill-server"));
-  const fifo = join(machine.root, "screen");
-  execFileSync("mkfifo", [fifo]);
-  const screen = new Command(["cat", fifo], { env: machine.env });
-  tmux("pipe-pane", `cat > ${fifo}`);
-  const asked = (times: number) => screen.printed(new RegExp(`([^]*?\\[n\\]o\\? ){${times}}`));
-  const type = (text: string) => tmux("send-keys", text, "Enter");
+  const { output, keys, agent, screen } = openTerminal(machine, { cwd: machine.project(), env: model.env });
+  const asked = (times: number) => output.printed(new RegExp(`([^]*?\\[n\\]o\\? ){${times}}`));
+  const type = (text: string) => keys(text, "Enter");
 
-  type(`${machine.program.join(" ")} exec --ask Go.; echo "exit $?"`);
+  agent("exec --ask Go.");
   await first.reached;
   type("always");
-  tmux("send-keys", "a");
-  await screen.printed(/always\s+a$/);
+  keys("a");
+  await output.printed(/always\s+a$/);
   first.release();
   await asked(1);
   type("");
@@ -169,10 +160,10 @@ test.skipIf(!available("tmux"))("a terminal takes only a clear answer, typed aft
   type("y");
   await asked(6);
   type("Session");
-  await screen.printed(/exit 0/);
+  await output.printed(/exit 0/);
 
   const { events } = await machine.run(["logs", "--json"]);
   expect(ofType(events, "approval_resolved").map((event) => event.answer)).toEqual(["deny", "once", "once", "session"]);
   expect([events.at(-1).changed_files, seen]).toEqual([["three", "two"], ["/held"]]);
-  expect(tmux("capture-pane", "-p")).toMatch(/Approve a connection to localhost:\d+\n.*\n.*\[n\]o\? Session\n/);
+  expect(screen()).toMatch(/Approve a connection to localhost:\d+\n.*\n.*\[n\]o\? Session\n/);
 });
