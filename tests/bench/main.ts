@@ -1,11 +1,21 @@
 import { cpus, loadavg, totalmem } from "node:os";
 import { commandSpeed } from "./command.ts";
+import { fanout } from "./fanout.ts";
+import { longSession } from "./long.ts";
+import { proxy } from "./proxy.ts";
 import { race } from "./race.ts";
 import { Report } from "./report.ts";
+import { manySandboxes } from "./sandboxes.ts";
+import { takeover } from "./takeover.ts";
 
 const suites: Record<string, (report: Report) => Promise<void>> = {
   race,
   command: commandSpeed,
+  proxy,
+  long: longSession,
+  takeover,
+  fanout,
+  sandboxes: manySandboxes,
 };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(suites);
