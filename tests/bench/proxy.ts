@@ -64,7 +64,7 @@ async function openBench(urls: Urls) {
     onProxyConnection(connection) {
       if (!relayTo) return egress.accept(connection);
       const server = connect({ host: relayTo.hostname, port: Number(relayTo.port), noDelay: true });
-      server.on("error", () => connection.destroy());
+      server.on("error", () => connection.destroy()).on("close", () => connection.resume());
       connection.pipe(server).pipe(connection);
     },
   });

@@ -20,7 +20,8 @@ async function containerMemory(home: string) {
   const docker = await connectEngine();
   const { containers } = await resourcesOf(home);
   const stats = containers.map((id) => docker.getContainer(id).stats({ stream: false, "one-shot": true }));
-  return (await Promise.all(stats)).map(({ memory_stats }) => memory_stats.usage / MiB).filter((usage) => usage > 0);
+  // One that is still being started, for the pool, has no figure yet.
+  return (await Promise.all(stats)).flatMap(({ memory_stats }) => memory_stats?.usage / MiB || []);
 }
 
 /**
