@@ -6,6 +6,7 @@ import { buffer } from "node:stream/consumers";
 import type { Chunks } from "../../control-plane/artifacts/blobs.ts";
 import { MAGIC } from "../../control-plane/backup/archive.ts";
 import { backUp } from "../../control-plane/backup/backup.ts";
+import { keyringOf, keysToKeep } from "../backup/keys.ts";
 import { describeContents } from "../backup/report.ts";
 import { exitCodes, UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
@@ -35,9 +36,11 @@ async function saveAtomically(file: string, archive: Chunks): Promise<void> {
   await folder.sync().finally(() => folder.close());
 }
 
-export default async function backup(file: string, { server }: { server?: boolean }): Promise<void> {
+export default async function backup(file: string, { server = false }: { server?: boolean }): Promise<void> {
   await checkDestination(file);
   const storage = server ? serverStorage() : { home: localPaths(agentHome()).folder };
+  const keyring = keyringOf(storage, server);
   const contents = await backUp(storage, (archive) => saveAtomically(file, archive));
   print(`Saved ${describeContents(contents)} to ${file}.`);
+  for (const line of keysToKeep(contents, keyring)) print(line);
 }

@@ -4,6 +4,7 @@ import { restore } from "../../control-plane/backup/restore.ts";
 import type { Storage } from "../../control-plane/storage.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { tryLock } from "../../runner/lock.ts";
+import { keyringOf, keysToBring } from "../backup/keys.ts";
 import { describeContents } from "../backup/report.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
@@ -28,8 +29,10 @@ export default async function restoreCommand(file: string, { server = false }: {
     throw new UsageError(`There is no file ${file}. Give one that \`agent backup\` wrote.`);
   }
   const { storage, release } = holdTarget(server);
+  const keyring = keyringOf(storage, server);
   const contents = await restore(storage, createReadStream(file), pino({ enabled: false })).finally(release);
   print(`Restored ${describeContents(contents)}, as of ${localTime(contents.createdAt)}.`);
+  for (const line of keysToBring(contents, keyring)) print(line);
   const runs = contents.rows.get("jobs");
   if (runs) print(`${counted(runs, "run")} had not ended. See what becomes of each with \`agent sessions\`.`);
 }

@@ -63,7 +63,7 @@ async function* partsOf(source: Source, migrations: Migrations, format: number):
     if (NEVER_COPIED.includes(table.name)) continue;
     for await (const rows of pagesOf(connection.sql, table)) {
       list.addFrom(table, rows);
-      contents.count(table.name, rows.length);
+      contents.addFrom(table, rows);
       yield { kind: "rows", rows };
     }
   }

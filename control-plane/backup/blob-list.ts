@@ -1,7 +1,7 @@
 import Libsql from "libsql";
 import { z } from "zod";
 import type { StoredBlob } from "../store/tables.ts";
-import type { Row } from "./rows.ts";
+import { fieldsOf, type Row } from "./rows.ts";
 import { columnNames, type Table } from "./schema.ts";
 
 /** A key becomes a file's name, so it may not be a path. */
@@ -22,10 +22,8 @@ export class BlobList {
 
   /** Any table with a `blob` column holds `StoredBlob`s. */
   addFrom(table: Table, rows: Row[]): void {
-    const names = columnNames(table);
-    if (!names.includes("blob")) return;
-    for (const row of rows) {
-      const fields = Object.fromEntries(names.map((name, index) => [name, row[index]]));
+    if (!columnNames(table).includes("blob")) return;
+    for (const fields of fieldsOf(table, rows)) {
       if (fields.blob !== null) this.insert.run(Reference.parse(fields));
     }
   }

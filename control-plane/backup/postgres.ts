@@ -1,6 +1,8 @@
+import { setTimeout } from "node:timers/promises";
 import { Kysely, PostgresDialect, sql } from "kysely";
 import pg from "pg";
 import { DrydockError } from "../../protocol/errors.ts";
+import type { Sql } from "../store/database.ts";
 import { classifying, connectionSettings, MIGRATION_LOCK, refuse } from "../store/postgres.ts";
 import type { Tables } from "../store/tables.ts";
 import type { Connection } from "./connection.ts";
@@ -31,9 +33,7 @@ export async function connectPostgres(url: string): Promise<Connection> {
       await begin("read write").execute(db);
       // A server that starts from here on waits at its migration. One that started earlier is connected.
       await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(db);
-      const others = await sql`select 1 from pg_stat_activity where datname = current_database()
-        and application_name = current_setting('application_name') and pid <> pg_backend_pid()`.execute(db);
-      if (others.rows.length === 0) return;
+      if (await isAlone(db)) return;
       throw new DrydockError("conflict", "A Drydock server is using this database. Stop every replica first.");
     },
     hasTable: async (name) => (await sql`select 1 where to_regclass(${name}) is not null`.execute(db)).rows.length > 0,
@@ -54,4 +54,16 @@ export async function connectPostgres(url: string): Promise<Connection> {
       };
     },
   };
+}
+
+/** A closed connection stays listed for a moment, and PostgreSQL gives no notice when it goes. */
+async function isAlone(db: Sql): Promise<boolean> {
+  for (const wait of [0, 20, 200, 1000]) {
+    await setTimeout(wait);
+    await sql`select pg_stat_clear_snapshot()`.execute(db);
+    const others = await sql`select 1 from pg_stat_activity where datname = current_database()
+      and application_name = current_setting('application_name') and pid <> pg_backend_pid()`.execute(db);
+    if (others.rows.length === 0) return true;
+  }
+  return false;
 }

@@ -94,9 +94,9 @@ async function restoreTables({ archive, connection, list, contents }: Target, ta
       await blamingArchive(`a row of ${name} does not fit`, async () => {
         const rows = Rows.parse(written);
         list.addFrom(table, rows);
+        contents.addFrom(table, rows);
         await insertRows(connection.sql, table, rows);
       });
-      contents.count(name, written.length);
     }
   }
   await blamingArchive("its tables do not agree", checkReferences);

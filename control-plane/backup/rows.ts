@@ -6,6 +6,9 @@ import { columnNames, type Table } from "./schema.ts";
 /** Values in the order of the table's columns. */
 export type Row = unknown[];
 
+export const fieldsOf = ({ columns }: Table, rows: Row[]) =>
+  rows.map((row) => Object.fromEntries(columns.map(({ name }, index) => [name, row[index]])));
+
 const list = (names: string[]) => sql.join(names.map((name) => sql.id(name)));
 
 /** Every row, in pages bounded by bytes as well as by count, since one event can be megabytes long. */

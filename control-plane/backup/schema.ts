@@ -39,12 +39,10 @@ export function tablesOf(migrations: Migrations, format: number): Table[] {
     for (const statement of migrations({ byteOrder: "binary" }).slice(0, format).flat()) model.exec(statement);
     const names = model.prepare("select name from sqlite_schema where type = 'table' order by name").pluck().all();
     const columns = model.prepare("select * from pragma_table_info(?) order by pk, name");
-    return names
-      .map(String)
-      .map((name) => ({
-        ...describeTable(name, z.array(ColumnInfo).parse(columns.all([name]))),
-        seeded: model.prepare(`select 1 from ${name}`).all().length,
-      }));
+    return names.map(String).map((name) => ({
+      ...describeTable(name, z.array(ColumnInfo).parse(columns.all([name]))),
+      seeded: model.prepare(`select 1 from ${name}`).all().length,
+    }));
   } finally {
     model.close();
   }

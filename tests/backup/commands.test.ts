@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { writeFiles } from "../support/agent.ts";
@@ -6,7 +6,7 @@ import { answer, bash, held, ownMachine, script } from "../support/scenario.ts";
 
 const refusal = (code: number, text: string) => ({ code, stderr: expect.stringContaining(text) });
 
-test("a local installation moves to another machine, where its unfinished run ends with the reason", async () => {
+test("a local installation moves to another machine, where its unfinished run goes on with the key and ends without", async () => {
   const waiting = held(answer());
   const model = await script(bash("echo moved > note.txt"), answer("Written."), waiting.play);
   // Nothing listens there, and a local command must not look.
@@ -33,6 +33,14 @@ test("a local installation moves to another machine, where its unfinished run en
   expect((await to.run(["logs", "--follow"])).stdout).toContain("Send the prompt again");
   expect((await to.run(["artifacts", result.session_id, "changes-1.patch"])).stdout).toContain("+moved");
 
+  const third = ownMachine();
+  const { stdout } = await third.run(["restore", file]);
+  const [, place] = /copy the original's secrets.key to (\S+)\./.exec(stdout)!;
+  expect(place).toBe(join(third.home, "local/secrets.key"));
+  copyFileSync(join(from.home, "local/secrets.key"), place);
+  waiting.release();
+  expect((await third.run(["logs", "--follow", "--json"])).result).toMatchObject({ status: "finished" });
+
   const artifacts = join(from.home, "local/artifacts");
   for (const name of readdirSync(artifacts)) if (name !== "partial") writeFileSync(join(artifacts, name), "rot");
   expect(await from.run(["backup", file])).toMatchObject(refusal(1, "no backup was written"));
@@ -54,6 +62,24 @@ test("one process at a time has a SQLite server's home, until it dies", async ()
   await first.stop("SIGKILL");
   expect((await machine.run(["restore", "--server", "all"])).stdout).toContain("Restored 0 sessions");
   await machine.start(["serve", "--port", "0"]).printed(/Listening/);
+});
+
+test("the key stays out of the archive, and both commands say what to copy", async () => {
+  const [from, to, ready] = [ownMachine(), ownMachine(), ownMachine()];
+  const [file, keyFile] = [join(from.root, "all"), join(from.home, "local/secrets.key")];
+  await from.run(["secrets", "set", "DEPLOY_TOKEN"], { input: "a-value-to-protect" });
+  expect((await from.run(["backup", file])).stdout).toContain(`Keep a copy of ${keyFile},`);
+  const key = readFileSync(keyFile, "utf8").trim();
+  for (const text of [key, "a-value-to-protect"]) expect(readFileSync(file).includes(text)).toBe(false);
+
+  expect((await to.run(["restore", "--server", file])).stdout).toContain(`to ${to.home}/server/secrets.key.`);
+  const env = { AGENT_SECRET_KEYS: key };
+  expect((await ready.run(["restore", "--server", file], { env })).stdout).not.toContain("key");
+  await ready.run(["restore", file]);
+  copyFileSync(keyFile, join(ready.home, "local/secrets.key"));
+  // A rotation has to decrypt every secret.
+  expect((await ready.run(["secrets", "rotate-key"])).code).toBe(0);
+  expect((await ready.run(["secrets", "list"])).stdout).toContain("DEPLOY_TOKEN");
 });
 
 test("wrong files are refused and left alone", async () => {
