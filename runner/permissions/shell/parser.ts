@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { Language, type Node, Parser } from "web-tree-sitter";
 import { builtFile } from "../../installation.ts";
 import { TooComplex } from "./script.ts";
@@ -5,6 +6,8 @@ import { TooComplex } from "./script.ts";
 let loading: Promise<Parser> | undefined;
 
 async function load(): Promise<Parser> {
+  // V8's optimising compiler spends up to 500 MiB on the grammar's one huge function, to save microseconds a command.
+  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
   await Parser.init({ locateFile: () => builtFile("web-tree-sitter.wasm") });
   return new Parser().setLanguage(await Language.load(builtFile("tree-sitter-bash.wasm")));
 }
