@@ -28,14 +28,11 @@ class Session {
   /** By event. */
   readonly deliveredAt: number[] = [];
   readonly attached = Promise.withResolvers<void>();
-  readonly lease: Lease;
 
   constructor(
-    runner: Client,
     private readonly job: Job,
-  ) {
-    this.lease = new Lease(runner, job);
-  }
+    readonly lease: Lease,
+  ) {}
 
   async holdJobStream() {
     const { client, signal } = this.lease;
@@ -86,7 +83,7 @@ async function load(cluster: Cluster, sessions: Session[]) {
   while (sessions.length < SESSIONS) {
     await user.call("POST /v1/sessions", { body: { workspace: { kind: "empty" }, prompt: { text: "Go." } } });
     const { job } = await runner.call("POST /v1/runners/{runner}/claim", { runner: id });
-    const session = new Session(runner, job!);
+    const session = new Session(job!, new Lease(runner, id, job!));
     sessions.push(session);
     session.holdJobStream().catch(failed.reject);
     watching.push(session.watch(user, batches).catch(failed.reject));
