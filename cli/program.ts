@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { declareBudgets } from "./usage/budgets.ts";
+import { declarePolicy } from "./usage/policy.ts";
 import { declareProject } from "./usage/project.ts";
 import { declareRuns } from "./usage/runs.ts";
 import { declareSecrets } from "./usage/secrets.ts";
@@ -18,7 +19,8 @@ export function createProgram(): Command {
   declareSessions(program.commandsGroup("Sessions:"));
   declareTimeline(program.commandsGroup("Going back:"));
   declareProject(program.commandsGroup("This project:"));
-  declareSecrets(program.commandsGroup("Secrets:"));
+  declarePolicy(program.commandsGroup("Policy:"));
+  declareSecrets(program);
   declareBudgets(program.commandsGroup("Spending:"));
   declareServices(program.commandsGroup("Services:"));
   return program;
