@@ -9,12 +9,12 @@ import { createProgram } from "./program.ts";
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 // The process is left to end by itself: `process.exit` would cut off output that a slow reader has yet to take.
-try {
-  await createProgram().parseAsync();
-} catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode && exitCodes.usage;
-  else {
-    say(`agent: ${messageOf(error)}`);
-    process.exitCode = isKind(error, "invalid") ? exitCodes.usage : exitCodes.failed;
-  }
-}
+createProgram()
+  .parseAsync()
+  .catch((error) => {
+    if (error instanceof CommanderError) process.exitCode = error.exitCode && exitCodes.usage;
+    else {
+      say(`agent: ${messageOf(error)}`);
+      process.exitCode = isKind(error, "invalid") ? exitCodes.usage : exitCodes.failed;
+    }
+  });

@@ -27,8 +27,9 @@ export class DrydockError extends Error {
   }
 }
 
+/** By shape, since the command's main file and the files it loads later each have their own copy of the class. */
 export const isKind = (error: unknown, kind: ErrorKind): error is DrydockError =>
-  error instanceof DrydockError && error.kind === kind;
+  error instanceof Error && "kind" in error && error.kind === kind;
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 

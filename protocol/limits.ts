@@ -5,7 +5,7 @@ export const GiB = 1024 * MiB;
 /** How long work that is under way waits for a control plane, a database or an artifact store to come back. */
 export const OUTAGE_PATIENCE_MS = 60 * 60_000;
 
-/** Sizes that both ends of the API enforce. docs/limits.md lists them. */
+/** Sizes that both ends of the API enforce. docs/api.md lists them. */
 export const sizeLimits = {
   promptBytes: 1 * MiB,
   requestBytes: 4 * MiB,

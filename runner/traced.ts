@@ -1,4 +1,4 @@
-import { type Attributes, type Span, SpanStatusCode, trace } from "@opentelemetry/api";
+import { type Attributes, context, propagation, type Span, SpanStatusCode, trace } from "@opentelemetry/api";
 
 /** Runs `work` in a span. A failure is recorded by its type alone, as its message may quote private text. */
 export function traced<Result>(
@@ -18,4 +18,11 @@ export function traced<Result>(
       span.end();
     }
   });
+}
+
+/** The headers that carry the active span on to another process. */
+export function traceHeaders(): Record<string, string> {
+  const headers: Record<string, string> = {};
+  propagation.inject(context.active(), headers);
+  return headers;
 }

@@ -1,7 +1,7 @@
 // Bundles the `agent` command and the toolbox script into dist/, or into the folder given as an argument.
-import { chmodSync, copyFileSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
-import { join, resolve } from "node:path";
+import { join, relative, resolve, sep } from "node:path";
 import { build } from "esbuild";
 
 const root = join(import.meta.dirname, "..");
@@ -35,13 +35,38 @@ const common = {
   logLevel: "warning",
 };
 
+// Each file that Node loads costs about half a millisecond, so all that `agent exec` needs is one CommonJS file.
+const IN_MAIN_FILE = ["cli/commands/exec.ts", "cli/tree/send.ts", "cli/run/delivery.ts"];
+const loadedLater = {};
+const leaveTheRest = {
+  name: "leave-the-rest",
+  setup(bundler) {
+    bundler.onResolve({ filter: /./ }, ({ path, kind, resolveDir }) => {
+      if (kind !== "dynamic-import" || isBuiltin(path)) return null;
+      const source = path.startsWith(".") ? relative(root, join(resolveDir, path)).replaceAll(sep, "/") : path;
+      if (IN_MAIN_FILE.includes(source)) return null;
+      const name = source.replace(/\.ts$/, "").replace(/\W+/g, "-");
+      loadedLater[name] = source;
+      return { path: `./${name}.mjs`, external: true };
+    });
+  },
+};
+
 rmSync(outdir, { recursive: true, force: true });
+await build({
+  ...common,
+  entryPoints: { agent: "cli/main.ts" },
+  format: "cjs",
+  define: { "import.meta.dirname": "__dirname" },
+  plugins: [leaveTheRest],
+});
 await Promise.all([
   build({
     ...common,
-    entryPoints: { agent: "cli/main.ts" },
+    entryPoints: loadedLater,
     format: "esm",
     splitting: true,
+    outExtension: { ".js": ".mjs" },
     external: [...Object.keys({ ...dependencies, ...optionalDependencies }), "*.node", "cpu-features", "pg-native"],
     define: { __dirname: "import.meta.dirname" },
     banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
@@ -54,6 +79,7 @@ await Promise.all([
     outExtension: { ".js": ".cjs" },
   }),
 ]);
+writeFileSync(join(outdir, "package.json"), '{ "type": "commonjs" }\n');
 for (const grammar of ["web-tree-sitter/web-tree-sitter.wasm", "tree-sitter-bash/tree-sitter-bash.wasm"]) {
   copyFileSync(join(root, "node_modules", grammar), join(outdir, grammar.split("/")[1]));
 }

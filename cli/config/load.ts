@@ -4,6 +4,7 @@ import { KiB } from "../../protocol/limits.ts";
 import { UsageError } from "../exit.ts";
 import { say } from "../output/print.ts";
 import { harmlessPart, layer, settingsBeyond } from "./layers.ts";
+import { remembered } from "./remembered.ts";
 import type { Config } from "./schema.ts";
 import { trustOf } from "./trust.ts";
 
@@ -11,15 +12,14 @@ const MAX_CONFIG_BYTES = 256 * KiB;
 
 export const projectConfigPath = (root: string) => join(root, ".agent", "config.yaml");
 
-/** The parser is loaded only when there is a file, as it takes longer than the rest of a command's start. */
 export async function readConfig(path: string): Promise<Config> {
   const file = statSync(path, { throwIfNoEntry: false });
   if (!file) return {};
   if (!file.isFile() || file.size > MAX_CONFIG_BYTES) {
     throw new UsageError(`${path} must be a plain file of at most 256 KiB. Shorten or remove it.`);
   }
-  const { parseConfig } = await import("./parse.ts");
-  return parseConfig(readFileSync(path, "utf8"), path);
+  const text = readFileSync(path, "utf8");
+  return remembered(path, text, async () => (await import("./parse.ts")).parseConfig(text, path));
 }
 
 /** As much of a project's config as its trust allows. */

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { builtFile } from "../../runner/installation.ts";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { buildStamp } from "../../runner/installation.ts";
 import type { LocalPaths } from "./paths.ts";
 
 export interface LocalState {
@@ -14,11 +14,9 @@ const READ_AT_START = /^(DOCKER_|OTEL_|AGENT_BASE_IMAGE$|NODE_EXTRA_CA_CERTS$|(h
 
 /** Differs when the running process is not the one that this command would start. */
 export function fingerprint(): string {
-  const program = builtFile("agent.js");
-  const { mtimeMs, ctimeMs } = statSync(program);
   const environment = Object.entries(process.env).filter(([name]) => READ_AT_START.test(name));
   return createHash("sha256")
-    .update(JSON.stringify([program, mtimeMs, ctimeMs, environment.sort()]))
+    .update(JSON.stringify([buildStamp(), environment.sort()]))
     .digest("hex");
 }
 

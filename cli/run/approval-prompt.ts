@@ -1,4 +1,3 @@
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Approvals } from "../../protocol/approvals.ts";
 import type { Client } from "../../protocol/client.ts";
@@ -31,7 +30,9 @@ async function discardTyped(): Promise<void> {
 
 /** Undefined if the question is withdrawn or the input ends. */
 async function readAnswer(signal: AbortSignal): Promise<ApprovalAnswer | undefined> {
-  const lines = createInterface({ input: process.stdin, terminal: false, signal });
+  const lines = process
+    .getBuiltinModule("node:readline")
+    .createInterface({ input: process.stdin, terminal: false, signal });
   try {
     process.stderr.write(CHOICES);
     for await (const line of lines) {

@@ -8,16 +8,9 @@ export async function inTrace<Result>(
   const telemetry = await startTelemetry("drydock-cli");
   if (!telemetry) return work({});
 
-  const [{ context, propagation }, { traced }] = await Promise.all([
-    import("@opentelemetry/api"),
-    import("../../runner/traced.ts"),
-  ]);
+  const { traced, traceHeaders } = await import("../../runner/traced.ts");
   try {
-    return await traced(name, {}, () => {
-      const headers: Record<string, string> = {};
-      propagation.inject(context.active(), headers);
-      return work(headers);
-    });
+    return await traced(name, {}, () => work(traceHeaders()));
   } finally {
     await telemetry.shutdown();
   }

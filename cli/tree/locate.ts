@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir, hostname } from "node:os";
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { DrydockError } from "../../protocol/errors.ts";
 import { KiB } from "../../protocol/limits.ts";
 import type { Grounding, WorkspaceSource } from "../../protocol/workspace.ts";
@@ -59,12 +59,17 @@ function treeAt(root: string, subdirectory: string, grounding: Grounding): Tree 
 async function gitState(repository: Repository, deadlineMs: number) {
   const options = userGit(repository.top);
   const late = new AbortController();
-  const status = git(["status", "--porcelain", "--no-renames", "--untracked-files=normal"], {
-    ...options,
-    config: { "core.quotePath": "false" },
-    maxBytes: 64 * KiB,
-    signal: late.signal,
-  }).catch(() => null);
+  const indexBytes = statSync(join(repository.gitDir, "index"), { throwIfNoEntry: false })?.size ?? 0;
+  // Git gets through some 30 KiB of index a millisecond, so a status that is sure to be late is not begun.
+  const status =
+    indexBytes > deadlineMs * 30 * KiB
+      ? null
+      : git(["status", "--porcelain", "--no-renames", "--untracked-files=normal"], {
+          ...options,
+          config: { "core.quotePath": "false" },
+          maxBytes: 64 * KiB,
+          signal: late.signal,
+        }).catch(() => null);
   const commits = recentCommits("HEAD", options);
   const deadline = new Promise<null>((resolve) => setTimeout(resolve, deadlineMs, null).unref());
   const inTime = Promise.race([status, deadline]).finally(() => late.abort());

@@ -1,0 +1,29 @@
+import { createHash } from "node:crypto";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { buildStamp } from "../../runner/installation.ts";
+import { agentHome } from "../home.ts";
+import type { Config } from "./schema.ts";
+
+const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
+
+/** Loading the parser takes longer than all the rest of a command's start, so its last result for each file is kept. */
+export async function remembered(path: string, text: string, parse: () => Promise<Config>): Promise<Config> {
+  const folder = join(agentHome(), "parsed-config");
+  const file = join(folder, sha256(path));
+  const key = sha256(buildStamp() + text);
+  try {
+    const kept: { key: string; config: Config } = JSON.parse(readFileSync(file, "utf8"));
+    if (kept.key === key) return kept.config;
+  } catch {
+    // Missing or half written.
+  }
+  const config = await parse();
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    writeFileSync(file, JSON.stringify({ key, config }), { mode: 0o600 });
+  } catch {
+    // A read-only home costs only the time.
+  }
+  return config;
+}
