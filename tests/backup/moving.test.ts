@@ -4,7 +4,6 @@ import { buffer } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { backUp } from "../../control-plane/backup/backup.ts";
 import { tablesOf } from "../../control-plane/backup/schema.ts";
-import { openBlobs } from "../../control-plane/storage.ts";
 import { type Migrations, migrationsFor } from "../../control-plane/store/migrations.ts";
 import { openDatabase } from "../../control-plane/store/open.ts";
 import { MiB } from "../../protocol/limits.ts";
@@ -40,7 +39,7 @@ describe.each(storages)("from %s", (_, newSource) => {
 
     const before = await dump(source);
     expect(before.events.length).toBeGreaterThan(450);
-    expect(await dump(target)).toEqual({ ...before, signing_keys: [] });
+    expect(await dump(target)).toEqual({ ...before, signing_keys: [], collector: [] });
     const { admin } = await startPlane(target);
     for (const [name, bytes] of Object.entries(files)) {
       const chunks = await admin.download("GET /v1/sessions/{session}/artifacts/{name}", {
@@ -84,16 +83,22 @@ describe.each(storages)("from %s", (_, newSource) => {
     expect((await read(restored, job.session)).last_seq).toBe(before.length);
   });
 
-  test("a stored file that goes during the backup fails it", async () => {
+  test("a stored file that is collected during the backup fails it, and the next one is whole", async () => {
     const source = await newSource();
-    await putArtifact(await startJob(await startPlane(source)), "patch", Buffer.from("bytes"));
+    const plane = await startPlane(source);
+    const job = await startJob(plane);
+    await putArtifact(job, "patch", Buffer.from("bytes"));
+    await job.append(finished());
     const [{ blob }] = await run(source, "select blob from artifacts");
-    const blobs = await openBlobs(source);
-    const removing = backUp(source, async (chunks) => {
-      for await (const _ of chunks) await blobs.remove(blob);
+    let deleted = false;
+    const overtaken = backUp(source, async (chunks) => {
+      for await (const _ of chunks) {
+        if (!deleted) await plane.admin.call("DELETE /v1/sessions/{session}", { session: job.session });
+        deleted = true;
+      }
     });
-    await expect(removing).rejects.toThrow(`${blob} is missing or damaged, so no backup was written`);
-    blobs.close();
+    await expect(overtaken).rejects.toThrow(`${blob} is missing or damaged, so no backup was written`);
+    expect((await restoreTo(await newSource(), await archiveOf(source))).blobs).toBe(0);
   });
 
   test("runs go on or end, and no earlier token writes, even one whose epoch comes again", async () => {
