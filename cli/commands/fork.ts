@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { isActive } from "../../protocol/summary.ts";
 import { connect } from "../connect.ts";
 import { findSession } from "../find-session.ts";
 import { print, printJson, say } from "../output/print.ts";
@@ -10,7 +11,7 @@ export default async function fork(prefix: string, words: string[], options: Tas
   const { at, json, remote } = options;
   const client = await connect(options);
   const parent = await findSession(client, prefix);
-  if (at !== undefined && parent.status === "running") await readTimelineAt(client, parent, at);
+  if (at !== undefined && isActive(parent.status)) await readTimelineAt(client, parent, at);
   const { session_id } = await client.call("POST /v1/sessions/{session}/forks", {
     session: parent.id,
     headers: { "idempotency-key": randomUUID() },

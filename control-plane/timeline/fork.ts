@@ -5,13 +5,12 @@ import { MiB } from "../../protocol/limits.ts";
 import { Timeline } from "../../protocol/timeline.ts";
 import { auditWrite } from "../audit/record.ts";
 import type { Plane } from "../plane.ts";
+import { inBatches } from "../retention/batches.ts";
 import type { Draft } from "../sessions/draft.ts";
 import { noSuchSession, type SessionRecord, toRow, workspaceOf } from "../sessions/record.ts";
 import { newRecord, reserve, type Submission } from "../sessions/submit.ts";
 
 const LOG_BYTES = 128 * MiB;
-/** Keeps a statement within both databases' limits on parameters. */
-const ROWS_AT_ONCE = 1000;
 
 /** The fork gets its own copy of the log and its own rows for the same blobs, so it outlives its parent. */
 export async function forkSession(plane: Plane, by: Submission, parent: SessionRecord, at: string | undefined) {
@@ -34,7 +33,7 @@ export async function forkSession(plane: Plane, by: Submission, parent: SessionR
     await tx.insertInto("sessions").values(toRow(fork)).execute();
     const draft = open(fork);
     for (const event of events) draft.append(event);
-    for (const rows of inBatches(draft.rows.splice(0))) await tx.insertInto("events").values(rows).execute();
+    for await (const rows of inBatches(draft.rows.splice(0))) await tx.insertInto("events").values(rows).execute();
     draft.writes.push(auditWrite(tx, by.caller, "session.fork", fork.id, { project: fork.project, parent: parent.id }));
     await shareArtifacts(draft, parent, events);
     await sharePacks(draft, parent, events);
@@ -73,14 +72,14 @@ async function shareArtifacts({ tx, session }: Draft, parent: SessionRecord, eve
   const wanted = new Set(events.flatMap(artifactsOf));
   const held = await tx.selectFrom("artifacts").selectAll().where("session_id", "=", parent.id).execute();
   const shared = held.filter(({ name }) => wanted.has(name)).map((row) => ({ ...row, session_id: session.id }));
-  for (const rows of inBatches(shared)) await tx.insertInto("artifacts").values(rows).execute();
+  for await (const rows of inBatches(shared)) await tx.insertInto("artifacts").values(rows).execute();
   session.state.artifacts = parent.state.artifacts;
 }
 
 async function sharePacks({ tx, session }: Draft, parent: SessionRecord, events: EventBody[]): Promise<void> {
   const wanted = new Set(events.flatMap((event) => (event.type === "snapshot" ? event.snapshot.packs : [])));
   const created_at = Date.now();
-  for (const names of inBatches([...wanted])) {
+  for await (const names of inBatches(wanted)) {
     const packs = tx.selectFrom("packs").selectAll().where("source", "=", parent.source);
     const held = await packs.where("sha256", "in", names).execute();
     if (held.length === 0) continue;
@@ -90,8 +89,4 @@ async function sharePacks({ tx, session }: Draft, parent: SessionRecord, events:
       .onConflict((conflict) => conflict.columns(["source", "sha256"]).doUpdateSet({ created_at }))
       .execute();
   }
-}
-
-function* inBatches<Row>(rows: Row[]): Generator<Row[]> {
-  for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) yield rows.slice(from, from + ROWS_AT_ONCE);
 }

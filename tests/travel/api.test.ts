@@ -32,8 +32,8 @@ const approve = (plane: TestPlane, session: string) =>
   });
 
 /** A session with one step, whose checkpoint `store` logs. */
-async function stepped(plane: TestPlane) {
-  const job = await startJob(plane);
+async function stepped(plane: TestPlane, asked = {}) {
+  const job = await startJob(plane, {}, asked);
   const { session, client } = job;
   const upload = { session, name: "checkpoint-1", query: { kind: "checkpoint" }, body: Buffer.from("bytes") } as const;
   const artifact = await client.call("PUT /v1/jobs/{session}/artifacts/{name}", upload);
@@ -92,6 +92,28 @@ onEachDatabase((start) => {
     expect((await logOf(plane, session)).length).toBe(last_seq + 1);
   });
 
+  it("keeps a fork's files when its parent, of another source, is deleted", async () => {
+    const plane = await start();
+    const workspace = { kind: "tree", key: "a".repeat(64), name: "project" } as const;
+    const { session, store, append } = await stepped(plane, { workspace, shared: true });
+    const { pack } = await plane.admin.call("POST /v1/sessions/{session}/packs", {
+      session,
+      body: Buffer.from("PACK"),
+    });
+    const body = { commit: "b".repeat(40), head: null, branch: null, shallow: [], packs: [pack] };
+    await plane.admin.call("PUT /v1/sessions/{session}/snapshot", { session, body });
+    await store();
+    await append(finished());
+    const fork = await plane.admin.call("POST /v1/sessions/{session}/forks", { session, body: { at: "1" } });
+    await plane.admin.call("DELETE /v1/sessions/{session}", { session });
+    await plane.admin.call("POST /v1/gc", {});
+
+    const files = { session: fork.session_id, name: "checkpoint-1", pack };
+    expect(await text(await plane.admin.download("GET /v1/sessions/{session}/artifacts/{name}", files))).toBe("bytes");
+    expect(await text(await plane.admin.download("GET /v1/sessions/{session}/packs/{pack}", files))).toBe("PACK");
+    expect((await read(plane, fork.session_id)).shared).toBe(false);
+  });
+
   it("forks a long, running session once its step is stored, and once for each key", async () => {
     const plane = await start();
     const { session, store, append } = await stepped(plane);
@@ -110,8 +132,6 @@ onEachDatabase((start) => {
       forked_from: session,
       usage: { input_tokens: 0 },
     });
-    const shared = { session: session_id, name: "checkpoint-1" };
-    expect(await text(await plane.admin.download("GET /v1/sessions/{session}/artifacts/{name}", shared))).toBe("bytes");
     await expect(prompt(plane, session_id, { sends_snapshot: true })).rejects.toMatchObject(refused("conflict"));
 
     for (let batch = 0; batch < 30; batch++) await append(...Array(500).fill(notice("more")));
