@@ -1,8 +1,11 @@
 import { PROTOCOL_VERSION } from "../protocol/version.ts";
 import type { Handlers } from "./api/handler.ts";
 import { artifactRoutes } from "./artifacts/routes.ts";
+import { auditRoutes } from "./audit/routes.ts";
 import { quotaRoutes } from "./budgets/quota-routes.ts";
 import { budgetRoutes } from "./budgets/routes.ts";
+import { signInRoutes } from "./identity/sign-in-routes.ts";
+import { tokenRoutes } from "./identity/token-routes.ts";
 import { jobRoutes } from "./jobs/routes.ts";
 import { runnerRoutes } from "./jobs/runner-routes.ts";
 import type { Plane } from "./plane.ts";
@@ -10,6 +13,9 @@ import { retentionRoutes } from "./retention/routes.ts";
 import { secretRoutes } from "./secrets/routes.ts";
 import { sessionRoutes } from "./sessions/routes.ts";
 import { snapshotRoutes } from "./sessions/snapshot-routes.ts";
+import { policyRoutes } from "./team/policy-routes.ts";
+import { projectRoutes } from "./team/project-routes.ts";
+import { userRoutes } from "./team/users.ts";
 import { timelineRoutes } from "./timeline/routes.ts";
 
 /** A route in protocol/routes.ts does not compile until it has a handler here. */
@@ -25,6 +31,12 @@ export const handlersOf = (plane: Plane): Handlers => ({
   ...artifactRoutes(plane),
   ...runnerRoutes(plane),
   ...jobRoutes(plane),
+  ...signInRoutes(plane),
+  ...tokenRoutes(plane),
+  ...userRoutes(plane),
+  ...projectRoutes(plane),
+  ...policyRoutes(plane),
+  ...auditRoutes(plane),
   ...budgetRoutes(plane),
   ...quotaRoutes(plane),
   ...retentionRoutes(plane),

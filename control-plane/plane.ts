@@ -1,8 +1,11 @@
 import type { Logger } from "pino";
+import type { OidcSettings } from "../protocol/sign-in.ts";
 import type { MarkedBlobs } from "./artifacts/blobs.ts";
 import type { Reservations } from "./budgets/reservations.ts";
+import type { AccessWatch } from "./identity/access-watch.ts";
 import type { Authenticate } from "./identity/callers.ts";
 import type { JobTokens } from "./identity/job-tokens.ts";
+import type { Throttle } from "./identity/rate-limits.ts";
 import type { Dispatcher } from "./jobs/dispatcher.ts";
 import type { LeaseWatch } from "./jobs/lease-watch.ts";
 import type { Operators } from "./jobs/operators.ts";
@@ -31,6 +34,10 @@ export interface Plane {
   prompts: PromptRedactor;
   tokens: JobTokens;
   authenticate: Authenticate;
+  accessWatch: AccessWatch;
+  /** The local background process has none. */
+  throttle: Throttle | undefined;
+  oidc: OidcSettings | undefined;
   log: Logger;
   onActivity(): void;
 }

@@ -2,14 +2,17 @@ import { chmodSync, mkdirSync } from "node:fs";
 import type { Logger } from "pino";
 import { DrydockError } from "../protocol/errors.ts";
 import type { OperatorSettings } from "../protocol/operator.ts";
+import type { OidcSettings, RateLimits } from "../protocol/sign-in.ts";
 import type { ServerAddress } from "../protocol/transport.ts";
 import { createApi } from "./api/app.ts";
 import { type Listen, listen } from "./api/listen.ts";
 import type { MarkedBlobs } from "./artifacts/blobs.ts";
 import { Reservations } from "./budgets/reservations.ts";
 import { handlersOf } from "./handlers.ts";
+import { AccessWatch } from "./identity/access-watch.ts";
 import { authenticator } from "./identity/callers.ts";
 import { JobTokens } from "./identity/job-tokens.ts";
+import { Throttle } from "./identity/rate-limits.ts";
 import { claimJob } from "./jobs/claim.ts";
 import { Dispatcher } from "./jobs/dispatcher.ts";
 import { LeaseWatch } from "./jobs/lease-watch.ts";
@@ -32,6 +35,8 @@ export interface ControlPlaneOptions extends Storage {
   secrets?: SecretSettings;
   /** One user's background process: prompts may bring their own settings, and the runner lives and dies with it. */
   local: boolean;
+  oidc?: OidcSettings;
+  rateLimits?: RateLimits;
   leaseMs?: number;
   /** Sessions at rest for longer than this are deleted. */
   retentionDays?: number;
@@ -89,7 +94,7 @@ async function assemble(options: ControlPlaneOptions, database: Database, blobs:
   const { log, leaseMs = 30_000 } = options;
   const sessions = new SessionStore(database);
   const { keyring, secrets, prompts } = await openSecrets(database, options);
-  const tokens = await JobTokens.open(database.sql);
+  const tokens = await JobTokens.open(database);
   const operators = new Operators(options.operator, options.local, keyring);
   const claiming = { database, sessions, tokens, operators, leaseMs };
   const dispatcher = new Dispatcher(database.signals, (runner, gone) => claimJob(claiming, runner, gone));
@@ -106,6 +111,9 @@ async function assemble(options: ControlPlaneOptions, database: Database, blobs:
     // Each sweep also wakes the dispatcher, for a job that a claim skipped while a failed change held its row.
     leases: new LeaseWatch(database, sessions, leaseMs, log, () => dispatcher.wake()),
     authenticate: authenticator(options, tokens, database.sql),
+    accessWatch: new AccessWatch(database.signals),
+    throttle: options.rateLimits && new Throttle(options.rateLimits),
+    oidc: options.oidc,
     log,
     onActivity: () => options.onActivity?.(),
   };

@@ -120,10 +120,11 @@ export class Client {
         return await this.authenticated(attempt);
       } catch (error) {
         signal?.throwIfAborted();
-        if (!(error instanceof DrydockError && errorKinds[error.kind].retry) || performance.now() >= deadline)
-          throw error;
+        if (!(error instanceof DrydockError && errorKinds[error.kind].retry)) throw error;
+        const askedMs = (error.retryAfterSeconds ?? 0) * 1000;
+        if (performance.now() + askedMs >= deadline) throw error;
         await this.options.onRetry?.(error);
-        await sleep(wait, undefined, { signal });
+        await sleep(Math.max(wait, askedMs), undefined, { signal });
       }
     }
   }
@@ -216,7 +217,8 @@ async function failureOf(reply: Reply): Promise<DrydockError> {
   const theirs = reply.headers[PROTOCOL_HEADER];
   if (theirs === String(PROTOCOL_VERSION)) {
     const { error }: { error: { kind: ErrorKind; message: string } } = JSON.parse(await readText(reply));
-    return new DrydockError(error.kind, error.message);
+    const retryAfterSeconds = Number(reply.headers["retry-after"]) || undefined;
+    return new DrydockError(error.kind, error.message, { retryAfterSeconds });
   }
   reply.body.destroy();
   if (theirs !== undefined) {

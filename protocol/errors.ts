@@ -18,12 +18,16 @@ export type ErrorKind = keyof typeof errorKinds;
 
 /** A failure whose message names the cause and the next step, fit to show to a person or a model. */
 export class DrydockError extends Error {
+  /** Travels as the Retry-After header. */
+  readonly retryAfterSeconds: number | undefined;
+
   constructor(
     readonly kind: ErrorKind,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { retryAfterSeconds?: number },
   ) {
     super(message, options);
+    this.retryAfterSeconds = options?.retryAfterSeconds;
   }
 }
 

@@ -2,9 +2,11 @@ import { z } from "zod";
 import { budgetRoutes } from "./routes/budgets.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { openRoutes } from "./routes/open.ts";
+import { projectPolicyRoutes } from "./routes/project-policy.ts";
 import { retentionRoutes } from "./routes/retention.ts";
 import { secretRoutes } from "./routes/secrets.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
+import { teamRoutes } from "./routes/team.ts";
 import { timelineRoutes } from "./routes/timeline.ts";
 
 /** The whole API. Validation, authorisation, the OpenAPI document and the client's types all follow from it. */
@@ -13,6 +15,8 @@ export const routes = {
   ...sessionRoutes,
   ...timelineRoutes,
   ...jobRoutes,
+  ...teamRoutes,
+  ...projectPolicyRoutes,
   ...budgetRoutes,
   ...retentionRoutes,
   ...secretRoutes,

@@ -4,7 +4,7 @@ import { sizeLimits } from "./limits.ts";
 import { OperatorSettings } from "./operator.ts";
 import { RunSettings } from "./settings.ts";
 import { ProjectName } from "./team.ts";
-import { Grounding, WorkspaceSource } from "./workspace.ts";
+import { Grounding, Sha256, WorkspaceSource } from "./workspace.ts";
 
 export const SessionStatus = z.enum(["queued", "running", "asleep", ...RunStatus.options]);
 export type SessionStatus = z.infer<typeof SessionStatus>;
@@ -45,6 +45,8 @@ export const NewSession = z.strictObject({
   project: ProjectName.optional(),
   /** Lets the project's members steer it and its viewers read it. */
   shared: z.boolean().default(false),
+  /** The digest of the repository's config. Its policy is added to the project's for as long as that trusts it. */
+  repository_config: Sha256.optional(),
   workspace: WorkspaceSource,
   image: z.string().min(1).max(500).optional(),
   prompt: NewPrompt,

@@ -15,3 +15,71 @@ export const UserName = z
 /** From the narrowest to the widest. */
 export const Role = z.enum(["viewer", "member", "admin"]);
 export type Role = z.infer<typeof Role>;
+
+export const User = z.object({
+  name: z.string(),
+  admin: z.boolean(),
+  disabled: z.boolean(),
+  /** The OIDC provider that they sign in with, if any. */
+  issuer: z.string().nullable(),
+  created_at: z.number(),
+});
+
+export const Project = z.object({ name: z.string(), role: Role, has_policy: z.boolean(), created_at: z.number() });
+
+export const LONGEST_TOKEN_DAYS = 3650;
+
+export const NewToken = z.strictObject({
+  label: z.string().min(1).max(200),
+  kind: z.enum(["user", "runner"]).default("user"),
+  /** Absent, the caller. */
+  user: UserName.optional(),
+  /** Absent, the token is not confined. */
+  projects: z.array(ProjectName).min(1).max(100).optional(),
+  read_only: z.boolean().default(false),
+  seconds: z
+    .int()
+    .min(1)
+    .max(LONGEST_TOKEN_DAYS * 86_400)
+    .default(90 * 86_400),
+});
+
+export const Token = z.object({
+  id: z.string(),
+  label: z.string(),
+  kind: z.enum(["user", "runner"]),
+  user: z.string(),
+  projects: z.array(z.string()).nullable(),
+  read_only: z.boolean(),
+  created_at: z.number(),
+  expires_at: z.number(),
+});
+export type Token = z.infer<typeof Token>;
+
+/** The only reply that holds a token's value. */
+export const IssuedToken = Token.extend({ token: z.string() });
+
+export const Identity = z.object({
+  name: z.string(),
+  admin: z.boolean(),
+  roles: z.record(z.string(), Role),
+  token: z.object({
+    id: z.string(),
+    projects: z.array(z.string()).nullable(),
+    read_only: z.boolean(),
+    expires_at: z.number().nullable(),
+  }),
+});
+
+export const AuditEntry = z.object({
+  id: z.string(),
+  at: z.number(),
+  actor: z.string(),
+  /** The id of the token that the actor used. */
+  token: z.string().nullable(),
+  action: z.string(),
+  target: z.string(),
+  project: z.string().nullable(),
+  details: z.record(z.string(), z.unknown()),
+});
+export type AuditEntry = z.infer<typeof AuditEntry>;

@@ -6,6 +6,7 @@ import { OperatorSettings } from "../../protocol/operator.ts";
 import { describeAddress } from "../../protocol/transport.ts";
 import { loadConfig } from "../config/load.ts";
 import { operatorSettings } from "../config/operator.ts";
+import { ServerConfig } from "../config/schema.ts";
 import { secretSettings } from "../config/secrets.ts";
 import { agentHome } from "../home.ts";
 import { print } from "../output/print.ts";
@@ -22,7 +23,9 @@ function firstToken(variable: string, file: string): { token: string; place: str
 }
 
 export default async function serve({ port, host }: { port: number; host: string }): Promise<void> {
-  const operator = OperatorSettings.parse(operatorSettings(await loadConfig(agentHome())));
+  const config = await loadConfig(agentHome());
+  const operator = OperatorSettings.parse(operatorSettings(config));
+  const settings = ServerConfig.parse(config.server ?? {});
   const storage = serverStorage();
   const { home } = storage;
   const release = holdServerHome(storage);
@@ -37,6 +40,8 @@ export default async function serve({ port, host }: { port: number; host: string
       runnerToken: runner.token,
       operator,
       secrets: secretSettings(),
+      oidc: settings.oidc,
+      rateLimits: settings.rate_limits,
       local: false,
       log,
     });

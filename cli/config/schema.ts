@@ -2,14 +2,25 @@ import { z } from "zod";
 import { OperatorSettings } from "../../protocol/operator.ts";
 import { PermissionMode } from "../../protocol/policy.ts";
 import { ModelEndpoint, RunLimits } from "../../protocol/settings.ts";
+import { OidcSettings, RateLimits } from "../../protocol/sign-in.ts";
+import { ProjectName } from "../../protocol/team.ts";
 
 /** The key is named, never written down, so that a config file can be shared. */
 const Provider = ModelEndpoint.omit({ api_key: true })
   .extend({ api_key_env: z.string().min(1).optional() })
   .refine((keys) => !(keys.api_key_env && keys.api_key_secret), "name api_key_env or api_key_secret, not both");
 
+/** What only `agent serve` reads. */
+export const ServerConfig = z.strictObject({
+  oidc: OidcSettings.optional(),
+  rate_limits: RateLimits.prefault({}),
+});
+
 export const Config = OperatorSettings.omit({ providers: true }).extend({
   providers: z.record(z.string().regex(/^[a-z0-9-]+$/), Provider).optional(),
+  server: ServerConfig.optional(),
+  /** The project of a remote session. */
+  project: ProjectName.optional(),
   mode: PermissionMode.optional(),
   limits: RunLimits.optional(),
   /** Ignored files to copy into the sandbox all the same, in gitignore syntax. */

@@ -66,13 +66,27 @@ function bind(plane: Plane, route: RouteName, handler: (call: UntypedCall) => un
   const spec: RouteSpec = routes[route];
   const open = spec.access.includes("anyone");
   return async ({ req, env: { incoming, outgoing } }: Context<Env>) => {
-    const caller: Caller = open ? { kind: "anonymous" } : await plane.authenticate(incoming.headers.authorization);
+    const { changes } = plane.accessWatch;
+    const address = incoming.socket.remoteAddress ?? "";
+    const authenticate = () => plane.authenticate(incoming.headers.authorization);
+    const caller: Caller = open
+      ? { kind: "anonymous" }
+      : await (plane.throttle?.admit(address, authenticate()) ?? authenticate());
     const params = parse(PathParams, req.param(), "path");
     const id = params.session ?? "";
     let record: Promise<SessionRecord> | undefined;
     const session = () => (record ??= plane.sessions.read(id));
-    const target = { session: id ? { id, read: session } : undefined, project: params.project };
-    await authorize(plane.database.sql, caller, route, spec, target);
+    const permit = (who: Caller, read: typeof session) =>
+      authorize(plane.database.sql, who, route, spec, {
+        session: id ? { id, read } : undefined,
+        project: params.project,
+      });
+    await permit(caller, session);
+    // Streams, downloads and claims last long enough to outlive their caller's rights.
+    if (typeof spec.reply === "string" || caller.kind === "runner") {
+      const admit = async () => permit(await authenticate(), () => plane.sessions.read(id));
+      plane.accessWatch.hold(outgoing, { caller, session: id, changes, admit });
+    }
 
     const query = spec.query && parse(spec.query, req.query(), "query");
     const header = (name: string) => incoming.headers[name]?.toString();
@@ -81,7 +95,17 @@ function bind(plane: Plane, route: RouteName, handler: (call: UntypedCall) => un
     const active = caller.kind === "user" || caller.kind === "job";
     if (active) plane.onActivity();
     try {
-      const call = { route, caller, params, query, header, session, gone, ...(await readBody(incoming, spec)) };
+      const call = {
+        route,
+        caller,
+        params,
+        query,
+        address,
+        header,
+        session,
+        gone,
+        ...(await readBody(incoming, spec)),
+      };
       await sendReply(outgoing, spec, await handler(call));
     } finally {
       if (active) plane.onActivity();

@@ -19,6 +19,8 @@ export interface Call<Name extends RouteName> {
   body: Routes[Name] extends { body: infer Body } ? Parsed<Body> : undefined;
   /** The length of a JSON body. */
   bodyBytes: number;
+  /** Of the connection, which may be a reverse proxy's. */
+  address: string;
   header(name: string): string | undefined;
   /** The session in the path, as it stood when the call was authorised. */
   session(): Promise<SessionRecord>;

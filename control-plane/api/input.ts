@@ -6,7 +6,7 @@ import { EventBatch } from "../../protocol/jobs.ts";
 import { MiB, sizeLimits } from "../../protocol/limits.ts";
 import { SecretName } from "../../protocol/policy.ts";
 import type { RouteSpec } from "../../protocol/routes/spec.ts";
-import { ProjectName } from "../../protocol/team.ts";
+import { ProjectName, UserName } from "../../protocol/team.ts";
 import { Sha256 } from "../../protocol/workspace.ts";
 import type { Chunks } from "../artifacts/blobs.ts";
 import type { ParamName } from "./handler.ts";
@@ -19,11 +19,15 @@ export const PathParams = z
     session: Id,
     runner: Id,
     project: ProjectName,
+    user: UserName,
+    token: Id,
+    grant: Id,
+    config: Sha256,
     approval: z.string().max(1000),
     name: ArtifactName,
     pack: Sha256,
     secret: SecretName,
-  } satisfies Record<ParamName, z.ZodType> & Record<string, z.ZodType>)
+  } satisfies Record<ParamName, z.ZodType>)
   .partial();
 
 export function bodyLimit({ body }: RouteSpec): number {

@@ -41,6 +41,8 @@ export function sendError(response: ServerResponse, error: unknown, log: Logger)
   if (kind === "unavailable") log.warn({ route }, message);
   else if (kind === "internal" && (known || !response.destroyed)) log.error({ route, err: error }, "a request failed");
 
+  const wait = known && error.retryAfterSeconds;
+  if (wait && !response.headersSent) response.setHeader("retry-after", wait);
   if (response.headersSent) response.destroy();
   else sendJson(response, errorKinds[kind].status, { error: { kind, message } });
 }

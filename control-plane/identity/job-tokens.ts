@@ -1,45 +1,36 @@
-import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
 import { jwtVerify, SignJWT } from "jose";
 import { DrydockError } from "../../protocol/errors.ts";
 import { JOB_TOKEN_AUDIENCE, JobClaims } from "../../protocol/jobs.ts";
 import { Recent } from "../recent.ts";
-import type { Sql } from "../store/database.ts";
+import type { Database } from "../store/database.ts";
+import { SigningKeys } from "./signing-keys.ts";
 
 const alg = "EdDSA";
 /** It is the epoch that ends a token's use when a lease moves. */
 const LIFETIME_SECONDS = 15 * 60;
+/** An old key outlasts all that it signed, even on a replica that is slow to hear of the new one. */
+const KEY_GRACE_SECONDS = LIFETIME_SECONDS + 5 * 60;
 const CACHED_TOKENS = 20_000;
 
 const refusal = (why: string) => new DrydockError("unauthenticated", `The job token is ${why}. Claim the job again.`);
 
-/** Signs with the newest key in the database, and accepts any key there, so replicas need not agree on one. */
 export class JobTokens {
-  private readonly publicKeys = new Map<string, KeyObject>();
   private readonly verified = new Recent<{ claims: JobClaims; exp: number }>(CACHED_TOKENS);
 
-  private constructor(
-    private readonly sql: Sql,
-    private readonly signer: { kid: string; key: KeyObject },
-  ) {}
+  private constructor(readonly keys: SigningKeys) {}
 
-  static async open(sql: Sql): Promise<JobTokens> {
-    let row = await sql.selectFrom("signing_keys").selectAll().orderBy("created_at", "desc").executeTakeFirst();
-    if (!row) {
-      const { privateKey } = generateKeyPairSync("ed25519", {
-        publicKeyEncoding: { type: "spki", format: "pem" },
-        privateKeyEncoding: { type: "pkcs8", format: "pem" },
-      });
-      row = { kid: randomUUID(), private_key: privateKey, created_at: Date.now() };
-      await sql.insertInto("signing_keys").values(row).execute();
-    }
-    return new JobTokens(sql, { kid: row.kid, key: createPrivateKey(row.private_key) });
+  static async open(database: Database): Promise<JobTokens> {
+    const keys = new SigningKeys(database, KEY_GRACE_SECONDS * 1000);
+    await keys.signer();
+    return new JobTokens(keys);
   }
 
   async sign(claims: JobClaims): Promise<string> {
+    const { kid, privateKey } = await this.keys.signer();
     const exp = Math.floor(Date.now() / 1000) + LIFETIME_SECONDS;
     const token = await new SignJWT({ ...claims, aud: JOB_TOKEN_AUDIENCE, exp })
-      .setProtectedHeader({ alg, kid: this.signer.kid })
-      .sign(this.signer.key);
+      .setProtectedHeader({ alg, kid })
+      .sign(privateKey);
     this.verified.set(token, { claims, exp });
     return token;
   }
@@ -56,15 +47,17 @@ export class JobTokens {
   }
 
   async jwks() {
-    const keys = [...(await this.loadPublicKeys())];
-    return { keys: keys.map(([kid, key]) => ({ ...key.export({ format: "jwk" }), kid, alg, use: "sig" })) };
+    const keys = await this.keys.reread();
+    return {
+      keys: keys.map(({ kid, publicKey }) => ({ ...publicKey.export({ format: "jwk" }), kid, alg, use: "sig" })),
+    };
   }
 
   private async check(token: string) {
     const keyOf = async ({ kid = "" }) => {
-      const key = this.publicKeys.get(kid) ?? (await this.loadPublicKeys()).get(kid);
-      if (!key) throw refusal("signed with an unknown key");
-      return key;
+      const key = await this.keys.verifier(kid);
+      if (!key) throw refusal("signed with an unknown or retired key");
+      return key.publicKey;
     };
     try {
       // Expiry is left to `verify`.
@@ -75,12 +68,5 @@ export class JobTokens {
       if (error instanceof DrydockError) throw error;
       throw refusal("not valid");
     }
-  }
-
-  private async loadPublicKeys(): Promise<Map<string, KeyObject>> {
-    for (const { kid, private_key } of await this.sql.selectFrom("signing_keys").selectAll().execute()) {
-      if (!this.publicKeys.has(kid)) this.publicKeys.set(kid, createPublicKey(private_key));
-    }
-    return this.publicKeys;
   }
 }

@@ -9,12 +9,15 @@ import type { Plane } from "../plane.ts";
 import type { Draft } from "../sessions/draft.ts";
 import { fromRow } from "../sessions/record.ts";
 import type { Database, Sql } from "../store/database.ts";
+import { projectPolicy, withTrusted } from "../team/policy.ts";
 import { traceQueueWait } from "../tracing.ts";
 import { abandonRun } from "./lifecycle.ts";
 
 export interface Claimant {
   id: string;
   name: string;
+  /** The projects whose jobs it may take; null for all. */
+  confinedTo: string[] | null;
 }
 
 type Claiming = Pick<Plane, "database" | "sessions" | "operators" | "tokens" | "leaseMs">;
@@ -42,6 +45,7 @@ async function leaseNext(database: Database, tx: Sql, runner: Claimant) {
   await database.excludeReplicas(tx);
   const queued = tx.selectFrom("sessions").select("id").where("job", "=", "queued");
   for (const { owner, project } of await openLines(tx)) {
+    if (runner.confinedTo && !runner.confinedTo.includes(project)) continue;
     const oldest = queued.where("owner", "=", owner).where("project", "=", project).orderBy("queued_at").limit(1);
     const row = await tx
       .updateTable("sessions")
@@ -57,14 +61,37 @@ async function leaseNext(database: Database, tx: Sql, runner: Claimant) {
 async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant) {
   const { tx, session } = draft;
   const { id, epoch, state } = session;
-  const asked = await tx.selectFrom("jobs").selectAll().where("session_id", "=", id).executeTakeFirstOrThrow();
+  const asked = await tx
+    .selectFrom("jobs")
+    .innerJoin("users", "users.name", "jobs.author")
+    .innerJoin("projects", (join) => join.on("projects.name", "=", session.project))
+    .selectAll("jobs")
+    .select(["users.disabled", "projects.policy"])
+    .where("session_id", "=", id)
+    .executeTakeFirstOrThrow();
+  // Their prompt was on its way in as they were disabled.
+  if (asked.disabled) {
+    abandonRun(draft, "cancelled", "cancelled", `${asked.author} was disabled.`);
+    return "abandoned" as const;
+  }
   const operator = operators.settingsOf(id, asked.sealed_operator);
   if (!operator) {
     const error = "This run's settings cannot be decrypted, because secrets.key has changed. Send the prompt again.";
     abandonRun(draft, "failed", "internal_error", error);
     return "abandoned" as const;
   }
-  const grants = await tx.selectFrom("grants").select("key").where("owner", "=", session.owner).execute();
+  const grants = await tx
+    .selectFrom("grants")
+    .select("key")
+    .where("project", "=", session.project)
+    .where("owner", "=", session.owner)
+    .execute();
+  const policy = await withTrusted(
+    tx,
+    projectPolicy(operator.policy, asked.policy),
+    session.project,
+    state.repository_config,
+  );
   const settings: RunSettings = JSON.parse(asked.settings);
   const { model } = asked;
   draft.writes.push(takeTurn(tx, session.owner));
@@ -78,7 +105,7 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
     model,
     endpoint: Object.entries(operator.providers).find(([name]) => model.startsWith(`${name}/`))?.[1] ?? null,
     image: session.image ?? operator.image ?? null,
-    policy: restrict(operator.policy, settings.restriction),
+    policy: restrict(policy, settings.restriction),
     granted: grants.map((grant) => grant.key),
     budgeted: await startMeter(draft, operator.prices[model]),
     sandbox: operator.sandbox,

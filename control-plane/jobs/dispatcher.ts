@@ -48,11 +48,9 @@ export class Dispatcher {
     this.woken = true;
     if (this.offering) return;
     this.offering = true;
-    for (const waiter of this.waiters) {
-      if (!this.woken) break;
+    while (this.woken) {
       this.woken = false;
-      this.waiters.delete(waiter);
-      if (await this.offer(waiter)) this.woken = true;
+      await this.offerRound();
     }
     this.offering = false;
   }
@@ -61,6 +59,17 @@ export class Dispatcher {
     this.closed = true;
     for (const { resolve } of this.waiters) resolve(null);
     this.waiters.clear();
+  }
+
+  /** A runner that finds no job answers for all that are confined to the same projects, and an unconfined one for all. */
+  private async offerRound(): Promise<void> {
+    const exhausted = new Set<string>();
+    for (const waiter of [...this.waiters]) {
+      const projects = waiter.runner.confinedTo?.join();
+      if ((projects && exhausted.has(projects)) || !this.waiters.delete(waiter) || (await this.offer(waiter))) continue;
+      if (!projects) return;
+      exhausted.add(projects);
+    }
   }
 
   /** Returns whether the queue may still hold a job. */

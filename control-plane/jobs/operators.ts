@@ -5,7 +5,7 @@ import type { Keyring } from "../secrets/keyring.ts";
 /** Whose settings a job runs under: the server's, or those a local prompt brought, which hold model keys. */
 export class Operators {
   constructor(
-    private readonly server: OperatorSettings,
+    readonly server: OperatorSettings,
     private readonly local: boolean,
     private readonly keyring: Keyring,
   ) {}

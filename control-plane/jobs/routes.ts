@@ -6,6 +6,7 @@ import { WEIGHTLESS } from "../sessions/group-commit.ts";
 import { requireLease } from "../sessions/record.ts";
 import { appendBatch, loseLease, releaseLease } from "./lifecycle.ts";
 import { renewLease } from "./renewal.ts";
+import { reportIn } from "./runner-routes.ts";
 import { putToSleep } from "./sleep.ts";
 
 const writtenByOthers = new Set<EventType>([
@@ -28,8 +29,10 @@ export function jobRoutes(plane: Plane) {
 
     "POST /v1/jobs/{session}/heartbeat": ({ caller: { claims } }) => renewLease(plane, claims),
 
-    "POST /v1/runners/{runner}/renew": async ({ params, body }) =>
-      renewLease(plane, await plane.tokens.claimsOf(body.token), params.runner),
+    "POST /v1/runners/{runner}/renew": async ({ caller, params, body }) => {
+      const runner = await reportIn(plane.database.sql, caller, params.runner);
+      return renewLease(plane, await plane.tokens.claimsOf(body.token), runner.id);
+    },
 
     async "POST /v1/jobs/{session}/give-up"({ caller: { claims }, body }) {
       await sessions.change(claims.sub, (draft) => {

@@ -2,11 +2,26 @@ import { randomUUID } from "node:crypto";
 import { DrydockError } from "../../protocol/errors.ts";
 import { storableText } from "../../protocol/storage.ts";
 import type { Handlers } from "../api/handler.ts";
+import type { RunnerCaller } from "../identity/callers.ts";
 import type { Plane } from "../plane.ts";
+import type { Sql } from "../store/database.ts";
 import { releaseLease } from "./lifecycle.ts";
 
 const LISTED_MS = 120_000;
 const REMEMBERED_MS = 30 * 86_400_000;
+
+/** A runner is known only to the token that registered it. */
+export async function reportIn(sql: Sql, caller: RunnerCaller, id: string) {
+  const runner = await sql
+    .updateTable("runners")
+    .set({ last_seen_at: Date.now() })
+    .where("id", "=", id)
+    .where("token", "=", caller.token.id)
+    .returning(["id", "name"])
+    .executeTakeFirst();
+  if (!runner) throw new DrydockError("not_found", `Runner ${id} is not registered. Register it again.`);
+  return runner;
+}
 
 export const runnerRoutes = ({ database: { sql }, sessions, dispatcher }: Plane) =>
   ({
@@ -19,7 +34,7 @@ export const runnerRoutes = ({ database: { sql }, sessions, dispatcher }: Plane)
       const running = new Map(counts.map((count) => [count.runner, count.running]));
       const runners = await sql
         .selectFrom("runners")
-        .selectAll()
+        .select(["id", "name", "slots", "last_seen_at"])
         .where((eb) =>
           eb.or([eb("last_seen_at", ">", Date.now() - LISTED_MS), eb("id", "in", leased.select("runner"))]),
         )
@@ -28,25 +43,22 @@ export const runnerRoutes = ({ database: { sql }, sessions, dispatcher }: Plane)
       return { runners: runners.map((runner) => ({ ...runner, running: running.get(runner.id) ?? 0 })) };
     },
 
-    async "POST /v1/runners"({ body }) {
+    async "POST /v1/runners"({ caller, body }) {
       const runner = { id: randomUUID(), name: storableText(body.name), slots: body.slots, last_seen_at: Date.now() };
       await sql
         .deleteFrom("runners")
         .where("last_seen_at", "<", Date.now() - REMEMBERED_MS)
         .execute();
-      await sql.insertInto("runners").values(runner).execute();
+      await sql
+        .insertInto("runners")
+        .values({ ...runner, token: caller.token.id })
+        .execute();
       return { id: runner.id };
     },
 
-    async "POST /v1/runners/{runner}/claim"({ params, gone }) {
-      const runner = await sql
-        .updateTable("runners")
-        .set({ last_seen_at: Date.now() })
-        .where("id", "=", params.runner)
-        .returning(["id", "name"])
-        .executeTakeFirst();
-      if (!runner) throw new DrydockError("not_found", `Runner ${params.runner} is not registered. Register it again.`);
-      const job = await dispatcher.wait(runner, gone());
+    async "POST /v1/runners/{runner}/claim"({ caller, params, gone }) {
+      const runner = await reportIn(sql, caller, params.runner);
+      const job = await dispatcher.wait({ ...runner, confinedTo: caller.confinedTo }, gone());
       if (!job || !gone().aborted) return { job };
       // The runner left while its claim was being committed.
       await sessions.change(job.session_id, (draft) => releaseLease(draft, job.epoch));

@@ -1,12 +1,15 @@
 import { Approvals, grantKey } from "../../protocol/approvals.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { ApprovalAnswer, StoredEvent } from "../../protocol/events.ts";
+import { auditWrite } from "../audit/record.ts";
 import { digestOf } from "../digest.ts";
+import type { UserCaller } from "../identity/callers.ts";
 import { wakeRun } from "../jobs/lifecycle.ts";
 import type { Draft } from "./draft.ts";
 
 /** Returns the answer that stands, which is the first one given. */
-export async function answerApproval(draft: Draft, id: string, given: { answer: ApprovalAnswer; author: string }) {
+export async function answerApproval(draft: Draft, id: string, answer: ApprovalAnswer, by: UserCaller) {
+  const given = { answer, author: by.name };
   const { tx, session } = draft;
   const rows = await tx
     .selectFrom("events")
@@ -29,11 +32,13 @@ export async function answerApproval(draft: Draft, id: string, given: { answer: 
 
   draft.append({ type: "approval_resolved", approval_id: id, ...given });
   wakeRun(draft);
-  if (given.answer === "always") {
-    const key = grantKey(request.subject);
+  const { project } = session;
+  const key = grantKey(request.subject);
+  draft.writes.push(auditWrite(tx, by, "approval.answer", session.id, { project, approval: id, answer, subject: key }));
+  if (answer === "always") {
     await tx
       .insertInto("grants")
-      .values({ owner: session.owner, hash: digestOf(key), key })
+      .values({ project, owner: by.name, id: digestOf([by.name, key]).slice(0, 16), key, created_at: Date.now() })
       .onConflict((conflict) => conflict.doNothing())
       .execute();
   }

@@ -25,6 +25,8 @@ export interface SessionState {
   /** The digest of the last snapshot taken. */
   snapshot?: string;
   artifacts: number;
+  /** The digest of the repository's config, as the session's owner gave it. */
+  repository_config?: string;
   meter?: Meter;
 }
 

@@ -1,4 +1,5 @@
 import { type Handlers, JsonStream } from "../api/handler.ts";
+import { auditWrite } from "../audit/record.ts";
 import { maySee, visibleTo } from "../identity/rights.ts";
 import { cancelRun } from "../jobs/lifecycle.ts";
 import type { Plane } from "../plane.ts";
@@ -39,14 +40,16 @@ export function sessionRoutes(plane: Plane) {
     "GET /v1/sessions/{session}": async ({ session }) => describeSession(await session()),
 
     async "POST /v1/sessions/{session}/cancel"({ caller, params, body }) {
-      await sessions.change(params.session, (draft) => cancelRun(draft, caller.name, body.reason));
+      await sessions.change(params.session, (draft) => {
+        const { id, job, project } = draft.session;
+        if (job) draft.writes.push(auditWrite(draft.tx, caller, "session.cancel", id, { project, ...body }));
+        cancelRun(draft, caller.name, body.reason);
+      });
       return {};
     },
 
     "POST /v1/sessions/{session}/approvals/{approval}": ({ caller, params, body: { answer } }) =>
-      sessions.change(params.session, (draft) =>
-        answerApproval(draft, params.approval, { answer, author: caller.name }),
-      ),
+      sessions.change(params.session, (draft) => answerApproval(draft, params.approval, answer, caller)),
 
     async "GET /v1/sessions/{session}/events"({ session, query: { after, limit } }) {
       const { id, last_seq } = await session();

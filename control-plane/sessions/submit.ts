@@ -16,6 +16,7 @@ import { requireRole, usualProject } from "../identity/rights.ts";
 import { queueRun, wakeRun } from "../jobs/lifecycle.ts";
 import type { Plane } from "../plane.ts";
 import type { Sql } from "../store/database.ts";
+import { projectPolicy } from "../team/policy.ts";
 import { readProject } from "../team/projects.ts";
 import type { Draft } from "./draft.ts";
 import { type SessionRecord, toRow } from "./record.ts";
@@ -51,11 +52,11 @@ export async function startSession(plane: Plane, by: Submission, asked: z.output
       receipt,
     );
     if (earlier) return earlier;
-    await readProject(tx, project);
+    const { policy } = await readProject(tx, project);
     await tx.insertInto("sessions").values(toRow(session)).execute();
     const draft = open(session);
     draft.append({ type: "session_created", workspace, image });
-    await appendPrompt(plane, draft, by, {
+    await appendPrompt(plane, draft, by, policy, {
       ...prompt,
       sends_snapshot: prompt.sends_snapshot || workspace.kind === "tree",
     });
@@ -67,12 +68,22 @@ export function addPrompt(plane: Plane, by: Submission, id: string, prompt: Prom
   return plane.sessions.change(id, async (draft) => {
     const receipt = { session_id: id, seq: draft.session.last_seq + 1 };
     const earlier = await reserve(draft.tx, by, [id, prompt.text, prompt.settings], receipt);
-    if (!earlier) await appendPrompt(plane, draft, by, prompt);
-    return earlier ?? receipt;
+    if (earlier) return earlier;
+    const { project, owner } = draft.session;
+    // Only they may send the snapshot that the run would wait for.
+    if (prompt.sends_snapshot && owner !== by.caller.name) requireRole(by.caller, project, "admin");
+    await appendPrompt(plane, draft, by, (await readProject(draft.tx, project)).policy, prompt);
+    return receipt;
   });
 }
 
-async function appendPrompt({ operators }: Plane, draft: Draft, by: Submission, prompt: Prompt): Promise<void> {
+async function appendPrompt(
+  { operators }: Plane,
+  draft: Draft,
+  by: Submission,
+  ownPolicy: string | null,
+  prompt: Prompt,
+): Promise<void> {
   const { tx, session } = draft;
   const { text, settings, grounding, sends_snapshot } = prompt;
   const steers = session.job !== null;
@@ -93,7 +104,7 @@ async function appendPrompt({ operators }: Plane, draft: Draft, by: Submission, 
   const model = settings.model ?? operator?.model;
   if (!model)
     throw new DrydockError("invalid", "No model is chosen. Set AGENT_MODEL or pass --model, like openai/gpt-5.");
-  const widest = operator?.policy.permissions.widest_mode ?? "read-only";
+  const widest = operator ? projectPolicy(operator.policy, ownPolicy).permissions.widest_mode : "read-only";
   if (PermissionMode.options.indexOf(settings.mode) > PermissionMode.options.indexOf(widest)) {
     throw new DrydockError(
       "forbidden",
@@ -104,6 +115,7 @@ async function appendPrompt({ operators }: Plane, draft: Draft, by: Submission, 
   await admitPrompt(draft, { model, price: operator?.prices[model], cap: settings.cap });
 
   const job = {
+    author: by.caller.name,
     model: storableText(model),
     settings: serialize(settings),
     sealed_operator: sealed,
@@ -157,7 +169,7 @@ type Opening = Omit<z.output<typeof NewSession>, "prompt"> & { prompt: Pick<Prom
 export function newRecord(
   owner: string,
   project: string,
-  { workspace, image, prompt, shared }: Opening,
+  { workspace, image, prompt, shared, repository_config }: Opening,
 ): SessionRecord {
   const id = Array.from({ length: 20 }, () => ID_LETTERS[randomInt(ID_LETTERS.length)]).join("");
   const [firstLine = ""] = prompt.text
@@ -183,7 +195,7 @@ export function newRecord(
     queued_at: now,
     renewals: 0,
     ...emptyTab,
-    state: { summary: emptySummary, batch: 0, lost_leases: 0, awaits_snapshot: false, artifacts: 0 },
+    state: { summary: emptySummary, batch: 0, lost_leases: 0, awaits_snapshot: false, artifacts: 0, repository_config },
   };
 }
 

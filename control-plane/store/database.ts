@@ -27,9 +27,14 @@ export interface News {
   freed?: { owner: string; project: string };
 }
 
+/** What a replica may be holding in memory, and must read again when it changes. */
+export type Topic = "signing keys" | `${"user" | "token" | "session"} ${string}`;
+
 export type Signals = EventEmitter<{
   /** Every replica hears all news, in the order of the commits. */
   news: [News];
+  /** What is read from now on shows the change that was announced. */
+  changed: [Topic];
   /** Contact with the database was lost and is back, so news may have been missed. */
   reconnected: [];
 }>;
@@ -48,6 +53,8 @@ export interface Database {
   /** The collation that sorts text by its bytes. */
   byteOrder: string;
   commit<Result>(work: (tx: Sql) => Promise<Outcome<Result>>): Promise<Result>;
+  /** Tells every replica, this one too, of a change that the transaction makes. */
+  announce(tx: Sql, topic: Topic): Promise<void>;
   /** Holds the selected rows until the transaction ends. */
   locking<Table extends keyof Tables, Row>(
     query: SelectQueryBuilder<Tables, Table, Row>,

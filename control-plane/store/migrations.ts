@@ -26,6 +26,11 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
     `create table audit (
       id text collate ${byteOrder} primary key, at bigint not null, actor text not null, token text,
       action text not null, target text not null, project text, details text not null)`,
+    ...["project", "actor", "target"].map((column) => `create index audit_by_${column} on audit (${column}, id)`),
+    "create table spent_id_tokens (hash text primary key, forget_at bigint not null)",
+    `create table trusts (
+      ${ofProject}, config text not null, repository text not null, policy text not null, author text not null,
+      created_at bigint not null, primary key (project, config))`,
     `create table sessions (
       id text collate ${byteOrder} primary key, owner text not null, title text not null, workspace text not null, image text,
       source text not null, created_at bigint not null, updated_at bigint not null, last_seq integer not null,
@@ -38,16 +43,20 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
       ${ofSession}, seq integer not null, type text not null, size integer not null, json text not null,
       primary key (session_id, seq))`,
     `create table jobs (
-      ${ofSession} primary key, model text not null, settings text not null, sealed_operator text, traceparent text)`,
+      ${ofSession} primary key, author text not null, model text not null,
+      settings text not null, sealed_operator text, traceparent text)`,
     `create table submissions (
       owner text not null, key text not null, request text not null, ${ofSession} deferrable initially deferred,
       seq integer not null, primary key (owner, key))`,
-    "create table grants (owner text not null, hash text not null, key text not null, primary key (owner, hash))",
+    `create table grants (
+      ${ofProject}, owner text not null, id text not null, key text not null, created_at bigint not null,
+      primary key (project, owner, id))`,
     `create table secrets (
       scope text not null, name text collate ${byteOrder} not null, kind text not null, content text not null,
       updated_by text not null, updated_at bigint not null, primary key (scope, name))`,
-    "create table runners (id text primary key, name text not null, slots integer not null, last_seen_at bigint not null)",
-    "create table signing_keys (kid text primary key, private_key text not null, created_at bigint not null)",
+    `create table runners (
+      id text primary key, token text not null, name text not null, slots integer not null, last_seen_at bigint not null)`,
+    "create table signing_keys (kid text primary key, private_key text not null, created_at bigint not null, retires_at bigint)",
     `create table artifacts (
       ${ofSession}, name text not null, kind text not null, position integer not null, ${blob},
       primary key (session_id, name))`,

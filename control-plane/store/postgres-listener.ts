@@ -1,10 +1,11 @@
 import pg from "pg";
 import type { Logger } from "pino";
 import { messageOf } from "../../protocol/errors.ts";
-import type { Signals } from "./database.ts";
+import type { Signals, Topic } from "./database.ts";
 import { payloadReader } from "./notifications.ts";
 
 export const CHANNEL = "drydock";
+export const CHANGES_CHANNEL = "drydock_changes";
 const RETRY_MS = 200;
 /** A connection whose other end vanished, or is no longer the primary, looks the same as a quiet one. */
 const PROBE = { everyMs: 1000, timeoutMs: 5000 };
@@ -31,13 +32,14 @@ export async function listen(
     client = mine;
     const read = payloadReader();
     mine.on("error", (error) => stopped || log.warn({ cause: error.message }, "lost the connection to PostgreSQL"));
-    mine.on("notification", ({ payload = "" }) => {
-      for (const news of read(payload)) signals.emit("news", news);
+    mine.on("notification", ({ channel, payload = "" }) => {
+      if (channel === CHANGES_CHANNEL) signals.emit("changed", payload as Topic);
+      else for (const news of read(payload)) signals.emit("news", news);
     });
     try {
       await mine.connect();
       await requirePrimary(mine);
-      await mine.query(`listen ${CHANNEL}`);
+      await mine.query(`listen ${CHANNEL}; listen ${CHANGES_CHANNEL}`);
     } catch (error) {
       mine.connection.stream.destroy();
       throw error;

@@ -6,7 +6,7 @@ import type { Logger } from "pino";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { Database, Signals } from "./database.ts";
 import { toPayloads } from "./notifications.ts";
-import { CHANNEL, listen, requirePrimary } from "./postgres-listener.ts";
+import { CHANGES_CHANNEL, CHANNEL, listen, requirePrimary } from "./postgres-listener.ts";
 import type { Tables } from "./tables.ts";
 
 export const MIGRATION_LOCK = 0x64_72_79_64;
@@ -66,6 +66,9 @@ export async function openPostgres(url: string, log: Logger): Promise<Database> 
           select count(pg_notify(${CHANNEL}, payload)) from news`.execute(tx);
         return result;
       }),
+    async announce(tx, topic) {
+      await sql`select pg_notify(${CHANGES_CHANNEL}, ${topic})`.execute(tx);
+    },
     locking: (query, whenHeld) => (whenHeld === "skip" ? query.forUpdate().skipLocked() : query.forUpdate()),
     async excludeReplicas(tx) {
       await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(tx);

@@ -50,6 +50,8 @@ export function openSqlite(path: string): Database {
       for (const item of news) signals.emit("news", item);
       return result;
     },
+    // There is one connection, so what a listener reads waits for the transaction.
+    announce: async (_tx, topic) => void signals.emit("changed", topic),
     // Every transaction already holds the whole file.
     locking: (query) => query,
     excludeReplicas: async () => {},

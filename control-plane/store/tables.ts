@@ -44,6 +44,9 @@ export interface Tables {
     project: string | null;
     details: string;
   };
+  spent_id_tokens: { hash: string; forget_at: number };
+  /** `config` is the digest of a repository's config, and `policy` the `RepositoryPolicy` in it. */
+  trusts: { project: string; config: string; repository: string; policy: string; author: string; created_at: number };
   /** The row that every change to a session locks. It holds the lease too, so one lock orders and fences a write. */
   sessions: {
     id: string;
@@ -78,17 +81,21 @@ export interface Tables {
   /** What the current run was asked to run under. The row goes when the run ends. */
   jobs: {
     session_id: string;
+    /** Who sent its newest prompt. */
+    author: string;
     model: string;
     settings: string;
     sealed_operator: string | null;
     traceparent: string | null;
   };
   submissions: { owner: string; key: string; request: string; session_id: string; seq: number };
-  grants: { owner: string; hash: string; key: string };
+  /** An `always` answer holds for the sessions of whoever gave it, in that project. */
+  grants: { project: string; owner: string; id: string; key: string; created_at: number };
   /** `scope` is a project or `MODEL_KEYS`; `content` is the sealed value, or the reference. */
   secrets: Omit<Secret, "reference"> & { scope: string; content: string };
-  runners: { id: string; name: string; slots: number; last_seen_at: number };
-  signing_keys: { kid: string; private_key: string; created_at: number };
+  /** `token` is the id of the one that registered it. No other may claim as it. */
+  runners: { id: string; token: string; name: string; slots: number; last_seen_at: number };
+  signing_keys: { kid: string; private_key: string; created_at: number; retires_at: number | null };
   artifacts: StoredBlob & { session_id: string; name: string; kind: ArtifactKind; position: number };
   packs: StoredBlob & { source: string; created_at: number };
   budgets: Budget;

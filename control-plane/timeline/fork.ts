@@ -20,6 +20,7 @@ export async function forkSession(plane: Plane, by: Submission, parent: SessionR
     image: parent.image ?? undefined,
     prompt: { text: parent.title },
     shared: false,
+    repository_config: parent.state.repository_config,
   };
   // Artifacts are named by epoch, so the fork's count goes on from its parent's.
   const fork = { ...newRecord(by.caller.name, parent.project, asked), epoch: parent.epoch };

@@ -62,18 +62,18 @@ export const sessionRoutes = {
   },
   "GET /v1/sessions/{session}/snapshot": {
     summary: "The newest snapshot held of this session's source, from any session of its owner",
-    access: ["writer", "job"],
+    access: ["owner", "job"],
     reply: z.object({ snapshot: Snapshot.nullable() }),
   },
   "PUT /v1/sessions/{session}/snapshot": {
     summary: "Give the waiting run its workspace",
-    access: ["writer", "job"],
+    access: ["owner", "job"],
     body: Snapshot,
     reply: Done,
   },
   "POST /v1/sessions/{session}/packs": {
     summary: "Upload a git pack for a snapshot",
-    access: ["writer", "job"],
+    access: ["owner", "job"],
     body: "bytes",
     reply: z.object({ pack: Sha256 }),
   },

@@ -48,7 +48,7 @@ export function addressRefusal(policy: EgressPolicy, target: Target, text: strin
       ? inRange(address, pattern.range) && (pattern.single || !sensitive)
       : pattern.kind === "name" && pattern.name === target.host && !sensitive;
   const opened = rulesOf(policy).allow.some(
-    (rule) => !rule.preset && coversPort(rule, target.port) && opens(rule) && permits(rule, request),
+    (rule) => !rule.publicOnly && coversPort(rule, target.port) && opens(rule) && permits(rule, request),
   );
   if (opened) return undefined;
   const needed = sensitive ? "that very address" : "the address, its range or the exact host name";
@@ -58,7 +58,7 @@ export function addressRefusal(policy: EgressPolicy, target: Target, text: strin
 /** Names that mean something only inside a network need an exact rule when their address cannot be judged. */
 export function unresolvedRefusal(policy: EgressPolicy, target: Target): string | undefined {
   if (!/^[^.]+$|\.(localhost|localdomain|local|internal|lan|arpa)$/.test(target.host)) return undefined;
-  const named = rulesFor(rulesOf(policy).allow, target).some((rule) => rule.host.kind === "name");
+  const named = rulesFor(rulesOf(policy).allow, target).some((rule) => rule.host.kind === "name" && !rule.publicOnly);
   return named ? undefined : "it is an internal name, and no allow rule names it exactly";
 }
 

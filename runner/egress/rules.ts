@@ -15,6 +15,7 @@ export interface Rule {
   /** How a reason names it. */
   label: string;
   preset: boolean;
+  publicOnly: boolean;
   host: HostPattern;
   ports: number[] | undefined;
   methods: string[] | undefined;
@@ -27,11 +28,16 @@ export interface Rules {
   credentials: Rule[];
 }
 
-function compile({ host, ports, methods, paths }: EgressRule, kind: string, defaultPorts?: number[]): Rule {
+function compile(
+  { host, ports, methods, paths, public_only }: EgressRule,
+  kind: string,
+  defaultPorts?: number[],
+): Rule {
   const text = [methods?.join(","), ports ? `${host}:${ports.join(",")}` : host, paths?.join(",")].filter(Boolean);
   return {
     label: `the ${kind} rule ${JSON.stringify(text.join(" ").slice(0, 200))}`,
     preset: false,
+    publicOnly: public_only ?? false,
     host: requireHostPattern(host),
     ports: ports ?? defaultPorts,
     methods: methods?.includes("*") ? undefined : methods?.map((method) => method.toUpperCase()),
@@ -52,6 +58,7 @@ export function rulesOf(policy: EgressPolicy): Rules {
           ...compile(rule, "allow", WEB_PORTS),
           label: `the ${name} preset`,
           preset: true,
+          publicOnly: true,
         })),
       ),
     ],

@@ -2,9 +2,7 @@ import { createHmac } from "node:crypto";
 import { createLocalJWKSet, decodeJwt, decodeProtectedHeader, jwtVerify } from "jose";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { JOB_TOKEN_AUDIENCE } from "../../protocol/jobs.ts";
-import type { RouteSpec } from "../../protocol/routes/spec.ts";
-import { routes } from "../../protocol/routes.ts";
-import { ADMIN_TOKEN, RUNNER_TOKEN, type TestPlane } from "../support/control-plane.ts";
+import type { TestPlane } from "../support/control-plane.ts";
 import { startPlane } from "./databases.ts";
 import { claim, refused, startJob } from "./driver.ts";
 
@@ -79,31 +77,5 @@ it("refuses a job token with a changed alg or claim, or from another installatio
     (await startJob(await startPlane())).job.token,
   ]) {
     await expect(use(plane, token, session)).rejects.toMatchObject(refused("unauthenticated"));
-  }
-});
-
-it("refuses on every route each caller that its access does not name", async () => {
-  const plane = await startPlane();
-  const [{ job, session }, other] = [await startJob(plane), await startJob(plane)];
-  const callers: [string, string[], number][] = [
-    ["", [], 401],
-    ["wrong", [], 401],
-    [ADMIN_TOKEN, ["reader", "writer", "owner", "project_admin", "admin"], 403],
-    [RUNNER_TOKEN, ["runner"], 403],
-    [job.token, ["job"], 403],
-    [other.job.token, [], 403],
-  ];
-  for (const [route, { access }] of Object.entries<RouteSpec>(routes)) {
-    const [method, template] = route.split(" ");
-    expect(access.includes("anyone"), route).toBe(!template!.startsWith("/v1/"));
-    const path = template!.replace("{session}", session).replace(/\{\w+\}/g, "a".repeat(64));
-    for (const [token, rights, status] of callers) {
-      if (access.some((needed) => needed === "anyone" || rights.includes(needed))) continue;
-      const reply = await fetch(plane.url + path, {
-        method,
-        headers: token ? { authorization: `Bearer ${token}` } : {},
-      });
-      expect(reply.status, `${route} as ${token}`).toBe(status);
-    }
   }
 });

@@ -1,0 +1,91 @@
+import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
+import type { Database, Sql } from "../store/database.ts";
+
+interface Key {
+  kid: string;
+  privateKey: KeyObject;
+  publicKey: KeyObject;
+  retiresAt: number;
+}
+
+async function addKey(tx: Sql): Promise<string> {
+  const { privateKey } = generateKeyPairSync("ed25519", {
+    publicKeyEncoding: { type: "spki", format: "pem" },
+    privateKeyEncoding: { type: "pkcs8", format: "pem" },
+  });
+  const row = { kid: randomUUID(), private_key: privateKey, created_at: Date.now(), retires_at: null };
+  await tx.insertInto("signing_keys").values(row).execute();
+  return row.kid;
+}
+
+/** The keys of job tokens. The newest signs and each verifies until it retires, so replicas need not change in step. */
+export class SigningKeys {
+  /** Newest first. It is dropped at each rotation, and read again when it is next needed. */
+  private loaded: Promise<Key[]> | undefined;
+
+  /** `graceMs` is how long a key outlives its replacement's arrival. */
+  constructor(
+    private readonly database: Database,
+    private readonly graceMs: number,
+  ) {
+    const forget = () => {
+      this.loaded = undefined;
+    };
+    database.signals.on("changed", (topic) => topic === "signing keys" && forget()).on("reconnected", forget);
+  }
+
+  /** Makes the first key when there is none. */
+  async signer(): Promise<Key> {
+    const [newest] = await this.live();
+    if (newest) return newest;
+    await addKey(this.database.sql);
+    this.loaded = undefined;
+    return this.signer();
+  }
+
+  async verifier(kid: string): Promise<Key | undefined> {
+    const named = (key: Key) => key.kid === kid;
+    return (await this.live()).find(named) ?? (await this.reread()).find(named);
+  }
+
+  reread(): Promise<Key[]> {
+    this.loaded = undefined;
+    return this.live();
+  }
+
+  /** `record` runs in the same transaction. */
+  async rotate(record: (tx: Sql, kid: string) => Promise<void>): Promise<{ kid: string; retires_at: number }> {
+    const { database } = this;
+    const rotated = await database.sql.transaction().execute(async (tx) => {
+      await database.excludeReplicas(tx);
+      const retires_at = Date.now() + this.graceMs;
+      await tx.deleteFrom("signing_keys").where("retires_at", "<=", Date.now()).execute();
+      await tx.updateTable("signing_keys").set({ retires_at }).where("retires_at", "is", null).execute();
+      const kid = await addKey(tx);
+      await record(tx, kid);
+      await database.announce(tx, "signing keys");
+      return { kid, retires_at };
+    });
+    this.loaded = undefined;
+    return rotated;
+  }
+
+  private async live(): Promise<Key[]> {
+    this.loaded ??= this.load().catch((error) => {
+      this.loaded = undefined;
+      throw error;
+    });
+    return (await this.loaded).filter((key) => key.retiresAt > Date.now());
+  }
+
+  private async load(): Promise<Key[]> {
+    const rows = await this.database.sql.selectFrom("signing_keys").selectAll().execute();
+    const keys = rows.map(({ kid, private_key, retires_at }) => ({
+      kid,
+      privateKey: createPrivateKey(private_key),
+      publicKey: createPublicKey(private_key),
+      retiresAt: retires_at ?? Number.MAX_SAFE_INTEGER,
+    }));
+    return keys.sort((one, other) => other.retiresAt - one.retiresAt);
+  }
+}
