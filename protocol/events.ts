@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Artifact } from "./artifacts.ts";
+import { RepositoryConfig } from "./project.ts";
 import { RunSettings } from "./settings.ts";
 import { Grounding, Snapshot, WorkspaceSource } from "./workspace.ts";
 
@@ -103,7 +104,7 @@ const serverEvents = [
 const runnerEvents = [
   event("image_pinned", { image: z.string(), digest: z.string() }),
   /** For a workspace that the runner fetched itself. */
-  event("grounded", { grounding: Grounding }),
+  event("grounded", { grounding: Grounding, config: RepositoryConfig.optional() }),
   event("assistant_message", {
     /** The last prompt that the model had been shown: a later one is still unread. */
     saw_seq: z.int(),

@@ -42,8 +42,11 @@ function asOf(step: Step, event: StoredEvent): StoredEvent[] {
   if (event.type === "step_named") return event.step <= step.number ? [event] : [];
   if (step.number > 0) return [];
   // The start has no conversation, but has what the first prompt said of the workspace.
-  const grounding = event.type === "grounded" || (event.type === "prompt" && event.seq === 2) ? event.grounding : null;
-  return grounding ? [{ type: "grounded", grounding, seq: event.seq, at: event.at }] : [];
+  if (event.type === "grounded") return [event];
+  if (event.type !== "prompt" || event.seq !== 2 || !event.grounding) return [];
+  return [
+    { type: "grounded", grounding: event.grounding, config: event.settings.project, seq: event.seq, at: event.at },
+  ];
 }
 
 /** A step's files are logged after its result, so the log is read on as far as they are. */

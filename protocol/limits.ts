@@ -7,6 +7,7 @@ export const OUTAGE_PATIENCE_MS = 60 * 60_000;
 
 /** Sizes that both ends of the API enforce. docs/api.md lists them. */
 export const sizeLimits = {
+  configBytes: 256 * KiB,
   promptBytes: 1 * MiB,
   requestBytes: 4 * MiB,
   eventBatchBytes: 32 * MiB,

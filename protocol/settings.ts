@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Cap } from "./budgets.ts";
 import { PermissionMode, Restriction, SecretName } from "./policy.ts";
+import { ProjectSettings } from "./project.ts";
 
 export const RunLimits = z.strictObject({
   steps: z.int().min(1).max(100_000).default(500),
@@ -40,6 +41,8 @@ export const RunSettings = z.strictObject({
   /** On the whole session. Each limit holds until a later prompt names it again. */
   cap: Cap.optional(),
   restriction: Restriction.prefault({}),
+  /** Holds until a later prompt has its own. */
+  project: ProjectSettings.optional(),
 });
 export type RunSettings = z.infer<typeof RunSettings>;
 

@@ -1,3 +1,4 @@
+import type { ProjectSettings } from "../../protocol/project.ts";
 import type { Config } from "./schema.ts";
 
 const isMapping = (value: unknown): value is Record<string, unknown> =>
@@ -30,8 +31,18 @@ export const restrictionOf = ({ policy }: Config) => ({
   permissions: { ask: policy?.permissions?.ask, deny: policy?.permissions?.deny },
 });
 
+/** The compiler asks for every key, which the schema cannot list here without slowing the command's start. */
+export const projectPart = (config: Config) =>
+  ({
+    setup: config.setup,
+    setup_inputs: config.setup_inputs,
+    setup_seconds: config.setup_seconds,
+    check: config.check,
+  }) satisfies Record<keyof ProjectSettings, unknown>;
+
 /** What a repository may set without being trusted. */
 export const harmlessPart = (config: Config): Config => ({
+  ...projectPart(config),
   image: config.image,
   mode: config.mode === "read-only" ? config.mode : undefined,
   policy: restrictionOf(config),

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { KiB } from "../../protocol/limits.ts";
+import { sizeLimits } from "../../protocol/limits.ts";
 import { UsageError } from "../exit.ts";
 import { say } from "../output/print.ts";
 import { harmlessPart, layer, settingsBeyond } from "./layers.ts";
@@ -8,14 +8,12 @@ import { remembered } from "./remembered.ts";
 import type { Config } from "./schema.ts";
 import { trustOf } from "./trust.ts";
 
-const MAX_CONFIG_BYTES = 256 * KiB;
-
 export const projectConfigPath = (root: string) => join(root, ".agent", "config.yaml");
 
 export async function readConfig(path: string): Promise<Config> {
   const file = statSync(path, { throwIfNoEntry: false });
   if (!file) return {};
-  if (!file.isFile() || file.size > MAX_CONFIG_BYTES) {
+  if (!file.isFile() || file.size > sizeLimits.configBytes) {
     throw new UsageError(`${path} must be a plain file of at most 256 KiB. Shorten or remove it.`);
   }
   const text = readFileSync(path, "utf8");

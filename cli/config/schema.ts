@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { OperatorSettings } from "../../protocol/operator.ts";
 import { PermissionMode } from "../../protocol/policy.ts";
+import { ProjectSettings } from "../../protocol/project.ts";
 import { ModelEndpoint, RunLimits } from "../../protocol/settings.ts";
 import { OidcSettings, RateLimits } from "../../protocol/sign-in.ts";
 import { ProjectName } from "../../protocol/team.ts";
@@ -17,6 +18,7 @@ export const ServerConfig = z.strictObject({
 });
 
 export const Config = OperatorSettings.omit({ providers: true }).extend({
+  ...ProjectSettings.shape,
   providers: z.record(z.string().regex(/^[a-z0-9-]+$/), Provider).optional(),
   server: ServerConfig.optional(),
   /** The project of a remote session. */

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Client } from "../../protocol/client.ts";
 import type { NewPrompt } from "../../protocol/sessions.ts";
 import { isActive } from "../../protocol/summary.ts";
-import { restrictionOf } from "../config/layers.ts";
+import { projectPart, restrictionOf } from "../config/layers.ts";
 import { operatorSettings } from "../config/operator.ts";
 import type { Config } from "../config/schema.ts";
 import { findSession } from "../find-session.ts";
@@ -25,7 +25,8 @@ interface SubmitParts {
   options: TaskOptions;
 }
 
-function promptFor(text: string, { config, options }: SubmitParts): NewPrompt {
+/** How the project is built goes with its files, so a session that keeps its own files keeps that too. */
+function promptFor(text: string, { config, options }: SubmitParts, bringsFiles: boolean): NewPrompt {
   const { maxTokens: tokens, maxCost: cost_micros } = options;
   return {
     text,
@@ -36,6 +37,7 @@ function promptFor(text: string, { config, options }: SubmitParts): NewPrompt {
       limits: config.limits,
       cap: (tokens ?? cost_micros) === undefined ? undefined : { tokens, cost_micros },
       restriction: options.remote ? restrictionOf(config) : undefined,
+      project: bringsFiles ? projectPart(config) : undefined,
     },
     // Keys never leave this machine: a server uses its operator's.
     operator: options.remote ? undefined : operatorSettings(config),
@@ -51,7 +53,7 @@ async function start(text: string, parts: SubmitParts): Promise<Submission> {
     body: {
       workspace: tree?.source ?? { kind: "git", url: options.repo ?? "", ref: options.ref },
       image: options.image ?? config.image,
-      prompt: { ...promptFor(text, parts), grounding: tree?.grounding },
+      prompt: { ...promptFor(text, parts, true), grounding: tree?.grounding },
     },
   });
   return { sessionId: session_id, seq, tree };
@@ -68,7 +70,11 @@ async function followUp(text: string, prefix: string, parts: SubmitParts): Promi
   const directory = isDelivered(session, options.remote) ? requireSameTree(session, parts.tree) : undefined;
   const tree = isActive(status) ? undefined : directory;
   if (tree) await new Delivery({ client, home: agentHome(), session: id, tree }).catchUp(last_seq);
-  const body = { ...promptFor(text, parts), grounding: tree?.grounding, sends_snapshot: tree !== undefined };
+  const body = {
+    ...promptFor(text, parts, tree !== undefined),
+    grounding: tree?.grounding,
+    sends_snapshot: tree !== undefined,
+  };
   const { seq } = await client.call("POST /v1/sessions/{session}/prompts", { session: id, headers: once(), body });
   return { sessionId: id, seq, tree };
 }

@@ -36,11 +36,12 @@ const SNAPSHOT_WAIT_MS = 15 * 60_000;
 
 async function pinImage({ job, runner, journal, signal }: EnvironmentParts): Promise<string> {
   const pinned = journal.state.summary.image_digest;
-  if (job.image) checkImage(job.policy.images, job.image);
+  const image = journal.state.image ?? job.image;
+  if (image) checkImage(job.policy.images, image);
   const report = (text: string) => journal.emit({ type: "progress", text });
-  const digest = pinned ?? (await runner.sandboxes.resolveImage(job.image, report, signal));
-  if (job.image) checkImage(job.policy.images, job.image, digest);
-  if (!pinned) journal.emit({ type: "image_pinned", image: job.image ?? "default", digest });
+  const digest = pinned ?? (await runner.sandboxes.resolveImage(image, report, signal));
+  if (image) checkImage(job.policy.images, image, digest);
+  if (!pinned) journal.emit({ type: "image_pinned", image: image ?? "default", digest });
   return digest;
 }
 

@@ -183,10 +183,10 @@ export class JobRun {
   /** A git URL is fetched before the first request, which needs the repository's instructions. */
   private async fetchSource(signal: AbortSignal): Promise<void> {
     const { job, journal, runner, lease } = this;
-    const { source, workspace } = journal.state;
-    if (source.kind !== "git" || workspace.snapshot) return;
+    const { source, workspace, conversation } = journal.state;
+    if (source.kind !== "git" || (workspace.snapshot && conversation.grounding)) return;
     journal.emit({ type: "progress", text: `Fetching ${source.url}` });
-    const { grounding } = await sendGitSource({
+    const found = await sendGitSource({
       client: lease.client,
       sessionId: job.session_id,
       source,
@@ -195,7 +195,7 @@ export class JobRun {
       vetHost: (host, port) => vetHost(job.policy.egress, host, port),
       signal,
     });
-    journal.emit({ type: "grounded", grounding });
+    journal.emit({ type: "grounded", ...found });
     await journal.until(() => workspace.snapshot ?? undefined, signal);
   }
 

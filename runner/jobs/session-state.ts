@@ -1,5 +1,6 @@
 import { Approvals } from "../../protocol/approvals.ts";
 import type { EventOf, StreamEvent } from "../../protocol/events.ts";
+import type { ProjectSettings } from "../../protocol/project.ts";
 import { RunState } from "../../protocol/run.ts";
 import { emptySummary, summarize } from "../../protocol/summary.ts";
 import { transcribe } from "../../protocol/transcript.ts";
@@ -12,6 +13,10 @@ import { mayWrite } from "../tools/catalogue.ts";
 /** Every fold that a job needs. Replayed and live events take the same path, so a takeover sees what was seen. */
 export class SessionState {
   source: EventOf<"session_created">["workspace"] = { kind: "empty" };
+  /** How the project is built. What a fetched repository says goes over what the prompt said. */
+  project: ProjectSettings = {};
+  /** The image that the session asked for, or else its fetched repository. Either goes over the operator's. */
+  image: string | undefined;
   summary = emptySummary;
   /** Of the run under way. */
   transcript: string[] = [];
@@ -24,6 +29,7 @@ export class SessionState {
 
   apply(event: StreamEvent): void {
     if (event.type === "session_created") this.source = event.workspace;
+    this.followProject(event);
     this.summary = summarize(this.summary, event);
     advanceWorkspace(this.workspace, event);
     for (const fold of [this.run, this.conversation, this.progress, this.recovery, this.approvals]) fold.apply(event);
@@ -31,5 +37,14 @@ export class SessionState {
     const text = transcribe(event);
     if (event.type === "run_finished" || event.type === "forked") this.transcript = [];
     else if (text) this.transcript.push(text);
+  }
+
+  private followProject(event: StreamEvent): void {
+    if (event.type === "session_created") this.image = event.image;
+    if (event.type === "prompt") this.project = event.settings.project ?? this.project;
+    if (event.type !== "grounded") return;
+    const { image, ...project } = event.config ?? {};
+    this.image ??= image;
+    this.project = { ...this.project, ...project };
   }
 }

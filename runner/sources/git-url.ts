@@ -5,11 +5,13 @@ import type { Client } from "../../protocol/client.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import { checkGitRef, checkGitUrl } from "../../protocol/git-url.ts";
 import { MiB } from "../../protocol/limits.ts";
+import type { RepositoryConfig } from "../../protocol/project.ts";
 import type { Grounding, WorkspaceSource } from "../../protocol/workspace.ts";
 import { GitError, git, gitBytes, gitRecords, linesOf } from "./git.ts";
 import { type AccessRules, accessTo } from "./git-access.ts";
 import { describeGit, groundingLimits, instructionsFrom, isInstructionFile, recentCommits } from "./grounding.ts";
 import { historyLimits, readShallow } from "./history.ts";
+import { readRepositoryConfig } from "./repository-config.ts";
 import { sendSnapshot } from "./send-snapshot.ts";
 import { KEEP_MS, removeOlder, Store } from "./store.ts";
 import { TreeSize } from "./tree-size.ts";
@@ -27,7 +29,9 @@ interface GitSourceOptions extends AccessRules {
 const digest = (text: string) => createHash("sha256").update(text).digest("hex");
 
 /** Fetches a URL and ref into a mirror, and gives the session that commit as its workspace. */
-export async function sendGitSource(options: GitSourceOptions): Promise<{ grounding: Grounding }> {
+export async function sendGitSource(
+  options: GitSourceOptions,
+): Promise<{ grounding: Grounding; config: RepositoryConfig }> {
   const { client, sessionId, source, allowLocal, signal } = options;
   checkGitUrl(source.url);
   checkGitRef(source.ref ?? "HEAD");
@@ -41,10 +45,14 @@ export async function sendGitSource(options: GitSourceOptions): Promise<{ ground
       if (isNew) rmSync(path, { recursive: true, force: true, maxRetries: 3 });
       throw error;
     });
-    const [instructions, commits] = await Promise.all([inspect(mirror, tree), recentCommits(head, mirror.git)]);
+    const [instructions, commits, config] = await Promise.all([
+      inspect(mirror, tree),
+      recentCommits(head, mirror.git),
+      readRepositoryConfig(mirror, tree),
+    ]);
     const local = { commit: mirror.commitSnapshot(tree, head), head, branch, shallow: readShallow(path) };
     await sendSnapshot({ client, sessionId, store: mirror, take: async () => local, signal });
-    return { grounding: { git: describeGit({ branch, status: "", commits }), instructions } };
+    return { grounding: { git: describeGit({ branch, status: "", commits }), instructions }, config };
   });
 }
 

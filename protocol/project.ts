@@ -1,0 +1,26 @@
+import { z } from "zod";
+import { KiB } from "./limits.ts";
+
+const Command = z
+  .string()
+  .max(64 * KiB)
+  .regex(/\S/, "the command is empty");
+
+/**
+ * What a repository says about how it is built: top-level keys of its `.agent/config.yaml`. They need no trust, so each
+ * must act only inside the sandbox. None has a default, because the keys of one layer go over those of another.
+ */
+export const ProjectSettings = z.strictObject({
+  /** Installs the dependencies, from the root of the workspace. */
+  setup: Command.optional(),
+  /** What `setup` reads besides manifests and lockfiles, in gitignore syntax. */
+  setup_inputs: z.array(z.string().min(1).max(1000)).max(1000).optional(),
+  setup_seconds: z.int().min(1).max(86_400).optional(),
+  /** Tells whether the project works. */
+  check: Command.optional(),
+});
+export type ProjectSettings = z.infer<typeof ProjectSettings>;
+
+/** What a runner takes from the config of a repository that it fetched itself. Other keys are dropped. */
+export const RepositoryConfig = z.object({ ...ProjectSettings.shape, image: z.string().min(1).max(500).optional() });
+export type RepositoryConfig = z.infer<typeof RepositoryConfig>;
