@@ -5,7 +5,7 @@ import type { Plane } from "../plane.ts";
 import { noSuchSession } from "../sessions/record.ts";
 import { emptyGarbage } from "./blobs.ts";
 import { type Collector, nothingCollected } from "./collector.ts";
-import { deleteSession, isAtRest } from "./sessions.ts";
+import { deleteSession } from "./sessions.ts";
 
 export const retentionRoutes = ({ database: { sql }, sessions, blobs, collector, log }: Plane) =>
   ({
@@ -13,7 +13,7 @@ export const retentionRoutes = ({ database: { sql }, sessions, blobs, collector,
       await sessions.transact(async (tx) => {
         const [session] = await sessions.lock(tx, [id]);
         if (!session) throw noSuchSession(id);
-        if (!isAtRest(session)) {
+        if (session.job !== null) {
           throw new DrydockError(
             "conflict",
             `Session ${id} has a run under way. Wait for it, or use \`agent cancel\`.`,

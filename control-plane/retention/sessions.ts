@@ -1,4 +1,3 @@
-import { isActive } from "../../protocol/summary.ts";
 import { type Actor, audit } from "../audit/record.ts";
 import type { Plane } from "../plane.ts";
 import type { SessionRecord } from "../sessions/record.ts";
@@ -8,9 +7,7 @@ import { noteGarbage } from "./blobs.ts";
 
 export type Stores = Pick<Plane, "database" | "sessions" | "blobs">;
 
-export const isAtRest = (session: SessionRecord) => session.job === null && !isActive(session.state.summary.status);
-
-/** The session must be locked and at rest. What its user and its project spent on it stays spent. */
+/** The session must be locked and have no job. What its user and its project spent on it stays spent. */
 export async function deleteSession(tx: Sql, actor: Actor, { id, owner, project }: SessionRecord): Promise<void> {
   await noteGarbage(tx, await tx.selectFrom("artifacts").select("blob").where("session_id", "=", id).execute(), id);
   for (const table of ["budgets", "spending"] as const) {
@@ -20,7 +17,7 @@ export async function deleteSession(tx: Sql, actor: Actor, { id, owner, project 
   await audit(tx, actor, "session.delete", id, { project, owner });
 }
 
-/** Runs `work` on each session that has been at rest since a time in the range, one locked at a time. */
+/** Runs `work` on each session that has no job and last changed in the range, one locked at a time. */
 export async function* eachAtRest(
   { database, sessions }: Stores,
   { from, before }: { from: number; before: number },
@@ -34,7 +31,7 @@ export async function* eachAtRest(
   for await (const id of eachId((after) => resting.where("id", ">", after).orderBy("id").limit(BATCH).execute())) {
     yield await sessions.transact(async (tx) => {
       const [session] = await sessions.lock(tx, [id]);
-      return session && isAtRest(session) && session.updated_at < before ? work(tx, session) : 0;
+      return session?.job === null && session.updated_at < before ? work(tx, session) : 0;
     });
   }
 }
