@@ -83,9 +83,11 @@ export async function openS3({ bucket: Bucket, prefix = "" }: S3Location): Promi
       }
     },
     async dropUnfinished(keyStart, before) {
-      const asked = new ListMultipartUploadsCommand({ Bucket, Prefix: object(keyStart).Key });
-      const { Uploads = [] } = await client.send(asked).catch(refuse);
-      const abandoned = Uploads.filter(({ Initiated }) => Initiated && Initiated.getTime() < before);
+      // The bucket's first thousand: MinIO takes a prefix here for a whole key.
+      const { Uploads = [] } = await client.send(new ListMultipartUploadsCommand({ Bucket })).catch(refuse);
+      const abandoned = Uploads.filter(
+        ({ Key, Initiated }) => Key?.startsWith(object(keyStart).Key) && Initiated && Initiated.getTime() < before,
+      );
       for (const { Key, UploadId } of abandoned) {
         await client
           .send(new AbortMultipartUploadCommand({ Bucket, Key, UploadId }))

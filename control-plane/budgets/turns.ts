@@ -11,8 +11,9 @@ export interface Line {
 const firstInLine = (after = sql``) =>
   sql`(select id from sessions where job = 'queued' ${after} order by owner, project, queued_at limit 1)`;
 
-/** The last place is past every job of the line, so both databases step over them in the index without reading them. */
-const nextLine = sql`and (owner, project, queued_at) > (head.owner, head.project, ${sql.lit(Number.MAX_SAFE_INTEGER)})`;
+/** Two seeks in the index, which read none of the jobs behind the head. SQLite would scan them for a row comparison. */
+const nextHead = sql`coalesce(
+  ${firstInLine(sql`and owner = head.owner and project > head.project`)}, ${firstInLine(sql`and owner > head.owner`)})`;
 
 function withinQuota(scope: QuotaKey["scope"], name: string, running: string) {
   const quota = (whose: unknown) =>
@@ -24,7 +25,7 @@ const linesInTurn = sql<Line>`
   with recursive heads(id) as (
     select ${firstInLine()}
     union all
-    select ${firstInLine(nextLine)} from heads join sessions as head on head.id = heads.id
+    select ${nextHead} from heads join sessions as head on head.id = heads.id
   ),
   by_user as (select owner, count(*) as running from sessions where job = 'leased' group by owner),
   by_project as (select project, count(*) as running from sessions where job = 'leased' group by project),

@@ -46,9 +46,9 @@ export async function* emptyGarbage(sql: Sql, blobs: Blobs, deletion?: string): 
 
 /** Bytes whose upload was cut off before they got a row. Only this database's own are looked at. */
 export async function* removeOrphans(sql: Sql, blobs: MarkedBlobs, before: number): AsyncGenerator<number> {
-  yield await blobs.dropUnfinished(blobs.mark, before);
   for await (const listed of inBatches(blobs.list(blobs.mark))) {
     const keys = listed.filter(({ writtenAt }) => writtenAt < before).map(({ key }) => key);
     yield keys.length > 0 ? await removeUnnamed(sql, blobs, keys) : 0;
   }
+  yield await blobs.dropUnfinished(blobs.mark, before);
 }

@@ -8,8 +8,9 @@ import type { Message, Model, ModelRequest } from "../models/model.ts";
 import { RunEnded } from "./run-ended.ts";
 
 const OUTPUT_TOKENS = 16_384;
-/** What a provider's template may add around a message, and around the request and its tools. */
+/** What a provider's template may add around a message, a tool call, and the request and its tools. */
 const TOKENS_PER_MESSAGE = 32;
+const TOKENS_PER_CALL = 64;
 const TOKENS_PER_REQUEST = 1024;
 /** An image is counted by its pixels, at rates that differ a hundredfold between models. */
 const TOKENS_PER_IMAGE = 50_000;
@@ -24,7 +25,10 @@ export interface Answered {
 const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
 function boundMessage(message: Message): number {
-  if (message.role !== "tool") return TOKENS_PER_MESSAGE + bytesOf(message);
+  if (message.role !== "tool") {
+    const calls = message.role === "assistant" ? message.tool_calls.length : 0;
+    return TOKENS_PER_MESSAGE + bytesOf(message) + calls * TOKENS_PER_CALL;
+  }
   const { images = [], ...rest } = message;
   return TOKENS_PER_MESSAGE + bytesOf(rest) + images.length * TOKENS_PER_IMAGE;
 }

@@ -32,6 +32,7 @@ export async function startTestPlane(options: Partial<ControlPlaneOptions> = {})
   return {
     ...server,
     home,
+    databaseUrl: options.databaseUrl,
     url: "url" in server.address ? server.address.url : "",
     as,
     admin: as(ADMIN_TOKEN),
