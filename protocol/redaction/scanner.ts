@@ -22,19 +22,24 @@ export class State {
 
 export interface Patterns {
   root: State;
-  /** Whether two characters may start a pattern. It lets most text pass with no map lookup. */
-  starts: Uint8Array;
+  /** No pattern is shorter. */
+  window: number;
+  /** By the last two characters of a window: how far it can move and pass no pattern's start. Most text goes unread. */
+  shifts: Uint8Array;
   longest: number;
 }
+
+const WIDEST_WINDOW = 64;
 
 const pairAt = (text: string, index: number) => ((text.charCodeAt(index) << 6) ^ text.charCodeAt(index + 1)) & 0x3fff;
 
 const isInWord = (code: number) => code > 0x20 && code < 0x7f;
 
 /** Each pattern has at least two characters. */
-export function compilePatterns(patterns: Iterable<readonly [text: string, name: string]>): Patterns {
+export function compilePatterns(patterns: (readonly [text: string, name: string])[]): Patterns {
   const root = new State(0);
-  const starts = new Uint8Array(0x4000);
+  const window = patterns.reduce((shortest, [text]) => Math.min(shortest, text.length), WIDEST_WINDOW);
+  const shifts = new Uint8Array(0x4000).fill(window - 1);
   for (const [text, name] of patterns) {
     let state = root;
     for (let index = 0; index < text.length; index++) {
@@ -43,7 +48,10 @@ export function compilePatterns(patterns: Iterable<readonly [text: string, name:
       state = next;
     }
     state.match ??= { length: text.length, name };
-    starts[pairAt(text, 0)] = 1;
+    for (let shift = 0; shift < window - 1; shift++) {
+      const pair = pairAt(text, window - 2 - shift);
+      shifts[pair] = Math.min(shift, shifts[pair] ?? 0);
+    }
   }
   const queue = [root];
   for (const parent of queue) {
@@ -54,7 +62,18 @@ export function compilePatterns(patterns: Iterable<readonly [text: string, name:
       queue.push(state);
     }
   }
-  return { root, starts, longest: queue.at(-1)?.depth ?? 0 };
+  return { root, window, shifts, longest: queue.at(-1)?.depth ?? 0 };
+}
+
+/** The first place from `index` on where a pattern could start, even one that the text's end cuts short. */
+function nextCandidate({ window, shifts }: Patterns, text: string, index: number): number {
+  let start = index;
+  while (start + window <= text.length) {
+    const shift = shifts[pairAt(text, start + window - 2)];
+    if (!shift) break;
+    start += shift;
+  }
+  return start;
 }
 
 /** What takes a match's place: a label once for matches that overlap, then a filler for each character. */
@@ -81,11 +100,11 @@ export class Scanner {
   }
 
   push(text: string): string {
-    const { root, starts } = this.patterns;
+    const { root } = this.patterns;
     const offset = this.released + this.held.length;
     let state = this.state;
     for (let index = 0; index < text.length; index++) {
-      if (state === root) while (index < text.length - 1 && starts[pairAt(text, index)] === 0) index++;
+      if (state === root) index = nextCandidate(this.patterns, text, index);
       state = state.step(text.charCodeAt(index));
       if (state.match) this.cover(offset + index + 1, state.match);
     }
