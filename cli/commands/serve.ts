@@ -10,6 +10,7 @@ import { ServerConfig } from "../config/schema.ts";
 import { secretSettings } from "../config/secrets.ts";
 import { agentHome } from "../home.ts";
 import { print } from "../output/print.ts";
+import { limitHeapGrowth } from "../services/heap.ts";
 import { runService } from "../services/lifetime.ts";
 import { holdServerHome, serverStorage } from "../services/storage.ts";
 
@@ -23,6 +24,7 @@ function firstToken(variable: string, file: string): { token: string; place: str
 }
 
 export default async function serve({ port, host }: { port: number; host: string }): Promise<void> {
+  limitHeapGrowth();
   const config = await loadConfig(agentHome());
   const operator = OperatorSettings.parse(operatorSettings(config));
   const settings = ServerConfig.parse(config.server ?? {});
