@@ -45,6 +45,11 @@ function ruleFor(urls: Urls, route: Route) {
   return { host: hostname, ports: [Number(port)], ...(route === "Opened TLS" && { methods: ["GET"] }) };
 }
 
+const policyFor = (urls: Urls) => ({
+  allow: routes.map((route) => ruleFor(urls, route)),
+  credentials: [{ ...ruleFor(urls, "Credential host"), secret: "KEY" }],
+});
+
 // A small list of authorities, since reading the public ones would be most of a connection's time.
 const CURL = 'curl -fsS --no-sessionid --cacert "$NODE_EXTRA_CA_CERTS" -H "Connection: close"';
 const PROXIED = `${CURL} --noproxy "" -H "x-key: $KEY"`;
@@ -52,9 +57,7 @@ const RELAYED = `${CURL} --noproxy "*" -H "x-key: ${KEY}" --connect-to ::127.0.0
 
 /** A real sandbox, whose pipe leads to the proxy, or to a relay that only copies bytes. */
 async function openBench(urls: Urls) {
-  const allow = routes.map((route) => ruleFor(urls, route));
-  const credentials = [{ ...ruleFor(urls, "Credential host"), secret: "KEY" }];
-  const policy = EgressPolicy.parse({ presets: [], allow, credentials });
+  const policy = EgressPolicy.parse(policyFor(urls));
   const approve = async () => "nobody" as const;
   const egress = await openEgress({ policy, secrets: { KEY }, approve, emit() {}, extraCa: [testCa] });
   let relayTo: URL | undefined;
@@ -148,15 +151,16 @@ async function toolCalls({ sh, download }: Bench, route: Route, report: Report) 
 /** Through the built command, so that the memory is a real runner's alone. */
 async function runnerMemory(urls: Urls, route: Route, report: Report) {
   const machine = new Machine();
+  machine.env.NODE_EXTRA_CA_CERTS = join(machine.root, "ca.pem");
   writeFiles(machine.root, { "ca.pem": testCa });
-  machine.configure({ policy: { egress: { allow: [ruleFor(urls, route)] } } });
+  machine.configure({ policy: { egress: policyFor(urls) } });
   const peaks: number[] = [];
   try {
+    await succeeded(machine.start(["secrets", "set", "KEY"], { input: KEY }), 30);
     for (const size of [Math.round(LARGE_MIB / 5), Math.round(LARGE_MIB / 5) * 10]) {
       const command = `${PROXIED} -o /dev/null -w "%{size_download}" ${urls[route]}/binary/${size}`;
       const model = await scriptedModel([bash(command), { text: "Done." }]);
-      const env = { ...model.env, NODE_EXTRA_CA_CERTS: join(machine.root, "ca.pem") };
-      const run = machine.start(["exec", "--auto", "Download it."], { cwd: machine.project(), env });
+      const run = machine.start(["exec", "--auto", "Download it."], { cwd: machine.project(), env: model.env });
       await succeeded(run, 150).finally(model.close);
       assert.equal(model.toolResults()[0].trim(), String(size * MiB));
       peaks.push(report.put(`Runner's peak after ${size} MiB (MiB)`, route, backgroundMemory(machine).peak));
@@ -179,7 +183,7 @@ export async function proxy(report: Report) {
       await bench.checkContent(route);
       for (const part of [newConnections, largeDownloads, toolCalls])
         await within(300, `${route}: ${part.name}`, part(bench, route, report));
-      if (route !== "Credential host") await runnerMemory(urls, route, report);
+      await runnerMemory(urls, route, report);
     }
   } finally {
     await bench?.close();
