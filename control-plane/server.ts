@@ -93,8 +93,8 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
 async function assemble(options: ControlPlaneOptions, database: Database, blobs: MarkedBlobs): Promise<Plane> {
   const { log, leaseMs = 30_000 } = options;
   const sessions = new SessionStore(database);
-  const { keyring, secrets, prompts } = await openSecrets(database, options);
-  const tokens = await JobTokens.open(database);
+  const { keyring, secrets, signingKeys, prompts } = await openSecrets(database, options);
+  const tokens = await JobTokens.open(database, signingKeys);
   const operators = new Operators(options.operator, options.local, keyring);
   const claiming = { database, sessions, tokens, operators, leaseMs };
   const dispatcher = new Dispatcher(database.signals, (runner, gone) => claimJob(claiming, runner, gone));

@@ -2,6 +2,7 @@ import { jwtVerify, SignJWT } from "jose";
 import { DrydockError } from "../../protocol/errors.ts";
 import { JOB_TOKEN_AUDIENCE, JobClaims } from "../../protocol/jobs.ts";
 import { Recent } from "../recent.ts";
+import type { SigningKeyStore } from "../secrets/signing-key-store.ts";
 import type { Database } from "../store/database.ts";
 import { SigningKeys } from "./signing-keys.ts";
 
@@ -19,8 +20,8 @@ export class JobTokens {
 
   private constructor(readonly keys: SigningKeys) {}
 
-  static async open(database: Database): Promise<JobTokens> {
-    const keys = new SigningKeys(database, KEY_GRACE_SECONDS * 1000);
+  static async open(database: Database, store: SigningKeyStore): Promise<JobTokens> {
+    const keys = new SigningKeys(database, store, KEY_GRACE_SECONDS * 1000);
     await keys.signer();
     return new JobTokens(keys);
   }

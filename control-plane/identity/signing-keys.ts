@@ -1,21 +1,29 @@
-import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
+import { createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
+import type { SigningKeyStore } from "../secrets/signing-key-store.ts";
 import type { Database, Sql } from "../store/database.ts";
 
 interface Key {
   kid: string;
-  privateKey: KeyObject;
+  /** Undefined if this replica can only verify with it. */
+  privateKey: KeyObject | undefined;
   publicKey: KeyObject;
   retiresAt: number;
 }
 
-async function addKey(tx: Sql): Promise<string> {
-  const { privateKey } = generateKeyPairSync("ed25519", {
+const NEVER = Number.MAX_SAFE_INTEGER;
+
+async function addKey(tx: Sql, store: SigningKeyStore): Promise<string> {
+  const kid = randomUUID();
+  const pair = generateKeyPairSync("ed25519", {
     publicKeyEncoding: { type: "spki", format: "pem" },
     privateKeyEncoding: { type: "pkcs8", format: "pem" },
   });
-  const row = { kid: randomUUID(), private_key: privateKey, created_at: Date.now(), retires_at: null };
-  await tx.insertInto("signing_keys").values(row).execute();
-  return row.kid;
+  const halves = { public_key: pair.publicKey, private_key: await store.keep(tx, kid, pair.privateKey) };
+  await tx
+    .insertInto("signing_keys")
+    .values({ kid, ...halves, created_at: Date.now(), retires_at: null })
+    .execute();
+  return kid;
 }
 
 /** The keys of job tokens. The newest signs and each verifies until it retires, so replicas need not change in step. */
@@ -26,6 +34,7 @@ export class SigningKeys {
   /** `graceMs` is how long a key outlives its replacement's arrival. */
   constructor(
     private readonly database: Database,
+    private readonly store: SigningKeyStore,
     private readonly graceMs: number,
   ) {
     const forget = () => {
@@ -34,11 +43,12 @@ export class SigningKeys {
     database.signals.on("changed", (topic) => topic === "signing keys" && forget()).on("reconnected", forget);
   }
 
-  /** Makes the first key when there is none. */
-  async signer(): Promise<Key> {
-    const [newest] = await this.live();
-    if (newest) return newest;
-    await addKey(this.database.sql);
+  /** Makes a key when this replica can sign with none that is current. */
+  async signer(): Promise<{ kid: string; privateKey: KeyObject }> {
+    for (const { kid, privateKey, retiresAt } of await this.live()) {
+      if (privateKey && retiresAt === NEVER) return { kid, privateKey };
+    }
+    await addKey(this.database.sql, this.store);
     this.loaded = undefined;
     return this.signer();
   }
@@ -61,7 +71,7 @@ export class SigningKeys {
       const retires_at = Date.now() + this.graceMs;
       await tx.deleteFrom("signing_keys").where("retires_at", "<=", Date.now()).execute();
       await tx.updateTable("signing_keys").set({ retires_at }).where("retires_at", "is", null).execute();
-      const kid = await addKey(tx);
+      const kid = await addKey(tx, this.store);
       await record(tx, kid);
       await database.announce(tx, "signing keys");
       return { kid, retires_at };
@@ -80,11 +90,11 @@ export class SigningKeys {
 
   private async load(): Promise<Key[]> {
     const rows = await this.database.sql.selectFrom("signing_keys").selectAll().execute();
-    const keys = rows.map(({ kid, private_key, retires_at }) => ({
+    const keys = rows.map(({ kid, public_key, private_key, retires_at }) => ({
       kid,
-      privateKey: createPrivateKey(private_key),
-      publicKey: createPublicKey(private_key),
-      retiresAt: retires_at ?? Number.MAX_SAFE_INTEGER,
+      privateKey: this.store.find(kid, private_key),
+      publicKey: createPublicKey(public_key),
+      retiresAt: retires_at ?? NEVER,
     }));
     return keys.sort((one, other) => other.retiresAt - one.retiresAt);
   }

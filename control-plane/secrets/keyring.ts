@@ -87,15 +87,23 @@ export class Keyring {
     }
   }
 
+  has(id: string): boolean {
+    return this.find(id) !== undefined;
+  }
+
   /** The key with this id, or an error that says how to get it. */
   require(id: string): Buffer {
-    const named = (key: Key) => key.id === id;
-    const key = this.keys.find(named) ?? this.reload().find(named);
+    const key = this.find(id);
     if (key) return key.bytes;
     throw new DrydockError(
       "conflict",
       `The secrets are encrypted with key ${id}, which is not in this server's ${this.place}. Restore it there, or give every replica the same keys in ${VARIABLE}. If it is lost, remove each stored secret with \`agent secrets rm\`, then set them again.`,
     );
+  }
+
+  private find(id: string): Key | undefined {
+    const named = (key: Key) => key.id === id;
+    return this.keys.find(named) ?? this.reload().find(named);
   }
 
   /** Replicas may share the file, and one of them may have added a key. */

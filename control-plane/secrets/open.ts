@@ -5,6 +5,7 @@ import type { Database } from "../store/database.ts";
 import { Keyring } from "./keyring.ts";
 import { PromptRedactor } from "./prompts.ts";
 import { type ReferenceSettings, References } from "./references.ts";
+import { SigningKeyStore } from "./signing-key-store.ts";
 import { keyInUse, SecretStore } from "./store.ts";
 
 export interface SecretSettings {
@@ -16,12 +17,14 @@ export interface SecretSettings {
 interface Options {
   home: string;
   local: boolean;
+  databaseUrl?: string;
   operator: OperatorSettings;
   secrets?: SecretSettings;
   log: Logger;
 }
 
-export async function openSecrets(database: Database, { home, local, operator, secrets: settings = {}, log }: Options) {
+export async function openSecrets(database: Database, options: Options) {
+  const { home, local, databaseUrl, operator, secrets: settings = {}, log } = options;
   const keyring = new Keyring(home, settings.keys);
   const secrets = new SecretStore(database, keyring, new References(settings.vault ?? {}, local));
   const needed = await keyInUse(database.sql);
@@ -31,5 +34,6 @@ export async function openSecrets(database: Database, { home, local, operator, s
     // The server starts all the same: secrets whose key is lost for good are removed through it.
     log.error(messageOf(error));
   }
-  return { keyring, secrets, prompts: new PromptRedactor(secrets, operator) };
+  const signingKeys = new SigningKeyStore(keyring, databaseUrl !== undefined);
+  return { keyring, secrets, signingKeys, prompts: new PromptRedactor(secrets, operator) };
 }

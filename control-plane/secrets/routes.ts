@@ -5,7 +5,7 @@ import type { Plane } from "../plane.ts";
 import { requireLease } from "../sessions/record.ts";
 import { MODEL_KEYS } from "./scope.ts";
 
-export function secretRoutes({ database, sessions, secrets }: Plane) {
+export function secretRoutes({ database, sessions, secrets, tokens }: Plane) {
   const list = async (scope: string) => ({ secrets: await secrets.list(scope) });
   return {
     "GET /v1/projects/{project}/secrets": ({ params }) => list(params.project),
@@ -22,7 +22,12 @@ export function secretRoutes({ database, sessions, secrets }: Plane) {
       removed: await secrets.remove(caller, MODEL_KEYS, params.secret),
     }),
 
-    "POST /v1/secret-keys/rotate": ({ caller }) => secrets.rotate(caller),
+    async "POST /v1/secret-keys/rotate"({ caller }) {
+      const rotated = await secrets.rotate(caller);
+      // The signing key was sealed with the old one.
+      await tokens.keys.rotate((tx, kid) => audit(tx, caller, "signing_key.rotate", kid));
+      return rotated;
+    },
 
     async "POST /v1/jobs/{session}/secrets"({ caller, session }) {
       const { sub, epoch, secrets: names, model_key: keyName } = caller.claims;

@@ -56,7 +56,8 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
       updated_by text not null, updated_at bigint not null, primary key (scope, name))`,
     `create table runners (
       id text primary key, token text not null, name text not null, slots integer not null, last_seen_at bigint not null)`,
-    "create table signing_keys (kid text primary key, private_key text not null, created_at bigint not null, retires_at bigint)",
+    `create table signing_keys (
+      kid text primary key, public_key text not null, private_key text, created_at bigint not null, retires_at bigint)`,
     `create table artifacts (
       ${ofSession}, name text not null, kind text not null, position integer not null, ${blob},
       primary key (session_id, name))`,

@@ -95,7 +95,14 @@ export interface Tables {
   secrets: Omit<Secret, "reference"> & { scope: string; content: string };
   /** `token` is the id of the one that registered it. No other may claim as it. */
   runners: { id: string; token: string; name: string; slots: number; last_seen_at: number };
-  signing_keys: { kid: string; private_key: string; created_at: number; retires_at: number | null };
+  /** `private_key` is sealed, or null if only the process that made it has it. */
+  signing_keys: {
+    kid: string;
+    public_key: string;
+    private_key: string | null;
+    created_at: number;
+    retires_at: number | null;
+  };
   artifacts: StoredBlob & { session_id: string; name: string; kind: ArtifactKind; position: number };
   packs: StoredBlob & { source: string; created_at: number };
   budgets: Budget;

@@ -155,6 +155,15 @@ describe.skipIf(!hasPostgres)("replicas with homes of their own", () => {
     await expect(lease(await replica(newKey()), job)).rejects.toThrow("is not in this server's AGENT_SECRET_KEYS");
   });
 
+  it("keep no signing key readable in the database, with a key or without", async () => {
+    const { replica, databaseUrl } = await replicas();
+    const key = newKey();
+    const planes = [await replica(), await replica(), await replica(key), await replica(key)];
+    for (const [index, plane] of planes.entries()) await lease(planes.at(index - 1)!, await startJob(plane));
+    const rows = await query(databaseUrl, "select private_key from signing_keys order by created_at");
+    expect(rows.map((row) => row.private_key)).toEqual([null, null, expect.stringMatching(/^\w{8}\.[\w+/=]+$/)]);
+  });
+
   it("serve every lease and write while the key is changed", async () => {
     const { replica } = await replicas();
     const [old, fresh] = [newKey(), newKey()];
