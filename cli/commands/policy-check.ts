@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { isKind } from "../../protocol/errors.ts";
-import { type EgressPolicy, type PermissionMode, Policy } from "../../protocol/policy.ts";
+import { type EgressPolicy, type PermissionMode, Policy, Restriction, restrict } from "../../protocol/policy.ts";
 import { check } from "../../runner/egress/decide.ts";
 import { addressOf, namesHost } from "../../runner/egress/host-patterns.ts";
 import { formatTarget, parseUrl } from "../../runner/egress/hosts.ts";
@@ -8,18 +8,24 @@ import { coversPort, rulesOf } from "../../runner/egress/rules.ts";
 import { judgeCall } from "../../runner/permissions/judge.ts";
 import { sandboxPaths } from "../../runner/toolbox/operation.ts";
 import { toolsByName } from "../../runner/tools/catalogue.ts";
-import { loadConfig } from "../config/load.ts";
+import { restrictionOf } from "../config/layers.ts";
+import { loadConfig, projectConfigPath, readConfig } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
+import { configDigest } from "../config/trust.ts";
+import { connect, type RemoteOption } from "../connect.ts";
 import { exitCodes, UsageError } from "../exit.ts";
+import { findProject } from "../find-project.ts";
 import { agentHome } from "../home.ts";
 import { print, printJson } from "../output/print.ts";
 import { locateTree } from "../tree/locate.ts";
 
-interface Options {
+interface Options extends RemoteOption {
   method?: string;
   command?: string;
   tool?: string;
   path?: string;
   mode?: PermissionMode;
+  project?: string;
   cwd?: string;
   json?: boolean;
 }
@@ -63,6 +69,16 @@ async function explainCall(policy: Policy, options: Options, mode: PermissionMod
   return { verdict, subject: `${name} ${scope}`.trimEnd(), reason, notes: [] };
 }
 
+/** What a session started from this tree would run under. */
+async function policyOf(config: Config, root: string | undefined, options: Options): Promise<Policy> {
+  if (!options.remote) return Policy.parse(config.policy ?? {});
+  const client = await connect(options);
+  const project = await findProject(client, options.project);
+  const query = { config: root && configDigest(await readConfig(projectConfigPath(root))) };
+  const { policy } = await client.call("GET /v1/projects/{project}/policy", { project, query });
+  return restrict(policy, Restriction.parse(restrictionOf(config)));
+}
+
 export default async function policyCheck(target: string | undefined, options: Options): Promise<void> {
   const asksOfCall = (options.command ?? options.tool ?? options.path) !== undefined;
   if (asksOfCall === (target !== undefined) || (options.path !== undefined && !options.tool))
@@ -70,7 +86,7 @@ export default async function policyCheck(target: string | undefined, options: O
   // In a folder that is no project, such as the home directory, the user's own config is all there is.
   const tree = await (options.cwd ? locateTree(options.cwd) : locateTree(".").catch(() => undefined));
   const config = await loadConfig(agentHome(), tree?.root);
-  const policy = Policy.parse(config.policy ?? {});
+  const policy = await policyOf(config, tree?.root, options);
   const cwd = posix.join(sandboxPaths.workspace, tree?.source.subdirectory ?? "");
 
   let explanation: Explanation;

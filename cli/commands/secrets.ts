@@ -1,9 +1,8 @@
-import type { Client } from "../../protocol/client.ts";
 import { SecretName } from "../../protocol/policy.ts";
 import { NewSecret } from "../../protocol/secrets.ts";
-import { DEFAULT_PROJECT } from "../../protocol/team.ts";
 import { connect, type RemoteOption } from "../connect.ts";
 import { UsageError } from "../exit.ts";
+import { findProject } from "../find-project.ts";
 import { printJson, printTable, say } from "../output/print.ts";
 import { readHidden } from "../read-hidden.ts";
 
@@ -16,7 +15,8 @@ interface Options extends RemoteOption {
 }
 
 /** The routes of a project's secrets, or of the model keys. */
-function scopeOf(client: Client, options: Options) {
+async function scopeOf(options: Options) {
+  const client = await connect(options);
   if (options.modelKey) {
     return {
       label: "the model keys",
@@ -25,7 +25,7 @@ function scopeOf(client: Client, options: Options) {
       remove: (secret: string) => client.call("DELETE /v1/model-keys/{secret}", { secret }),
     };
   }
-  const project = options.project ?? DEFAULT_PROJECT;
+  const project = await findProject(client, options.project);
   return {
     label: options.remote ? `project ${project}` : "your secrets",
     list: () => client.call("GET /v1/projects/{project}/secrets", { project }),
@@ -61,13 +61,13 @@ export async function set(name: string, options: Options, { args }: { args: stri
       `A value is never an argument, as those are seen by other programs. Run \`agent secrets set ${name}\` and type it, or pipe it in.`,
     );
   }
-  const scope = scopeOf(await connect(options), options);
+  const scope = await scopeOf(options);
   await scope.set(name, await readSecret(name, options));
   say(`Set ${name} in ${scope.label}.`);
 }
 
 export async function list(options: Options): Promise<void> {
-  const scope = scopeOf(await connect(options), options);
+  const scope = await scopeOf(options);
   const { secrets } = await scope.list();
   if (options.json) secrets.forEach(printJson);
   else if (secrets.length === 0) say(`There is nothing in ${scope.label}. Add one with: agent secrets set NAME`);
@@ -84,7 +84,7 @@ export async function list(options: Options): Promise<void> {
 
 export async function remove(name: string, options: Options): Promise<void> {
   checkName(name);
-  const scope = scopeOf(await connect(options), options);
+  const scope = await scopeOf(options);
   const { removed } = await scope.remove(name);
   if (!removed) throw new Error(`There is no ${name} in ${scope.label}. See them with: agent secrets list`);
   say(`Removed ${name} from ${scope.label}.`);

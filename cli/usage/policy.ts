@@ -1,11 +1,9 @@
 import { type Command, Option } from "commander";
-import { lazily } from "./declare.ts";
+import { clientCommand, lazily } from "./declare.ts";
 
 export function declarePolicy(program: Command): void {
   const policy = program.command("policy").description("see what a run may do, and why");
-  policy
-    .command("check")
-    .description("explain one decision; exits with 0 only if it is allowed")
+  clientCommand(policy, "check", "explain one decision; exits with 0 only if it is allowed")
     .argument("[target]", "HOST, HOST:PORT or a URL")
     .addOption(
       new Option("--method <method>", "of the request to a URL").conflicts(["command", "tool", "path", "mode"]),
@@ -16,6 +14,7 @@ export function declarePolicy(program: Command): void {
     .addOption(
       new Option("--mode <mode>", "the permission mode").choices(["read-only", "default", "accept-edits", "auto"]),
     )
+    .option("--project <name>", "the project on the server")
     .option("--cwd <dir>", "the project's directory (default: this one)")
     .option("--json", "print the decision as JSON")
     .action(lazily(() => import("../commands/policy-check.ts")));

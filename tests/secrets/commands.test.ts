@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import Libsql from "libsql";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { Command, Machine } from "../support/agent.ts";
 import { available } from "../support/programs.ts";
@@ -32,6 +33,20 @@ test("sets, lists, rotates and removes, and never prints a value", async () => {
   ]);
   expect((await secrets(["rm", "NPM_TOKEN"])).code).toBe(0);
   expect(await secrets(["rm", "NPM_TOKEN"])).toMatchObject({ code: 1, stderr: expect.stringContaining("There is no") });
+});
+
+test("a run that names no secret asks for none", async () => {
+  const leases = () => {
+    const database = new Libsql(join(machine.home, "local/drydock.db"));
+    const rows = database.prepare("select id from audit where action = 'secret.lease'").all();
+    database.close();
+    return rows.length;
+  };
+  await answersWithKey(machine, (key) => secrets(["set", "KEY", "--model-key"], key));
+  const before = leases();
+  const { env } = await script(answer());
+  expect((await machine.run(["exec", "Go."], { cwd: machine.project(), env })).code).toBe(0);
+  expect([before > 0, leases()]).toEqual([true, before]);
 });
 
 test.each([
