@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Artifact } from "./artifacts.ts";
+import { PermissionMode } from "./policy.ts";
 import { RepositoryConfig } from "./project.ts";
 import { RunSettings } from "./settings.ts";
 import { Grounding, Snapshot, WorkspaceSource } from "./workspace.ts";
@@ -78,6 +79,9 @@ const serverEvents = [
   /** Queues a run; during one, it is read at the next step. */
   event("prompt", {
     text: z.string(),
+    images: z.array(Image).optional(),
+    /** `text` is a shell command, which is run with no model call. */
+    is_command: z.boolean().optional(),
     author: z.string(),
     settings: RunSettings,
     grounding: Grounding.optional(),
@@ -86,7 +90,9 @@ const serverEvents = [
   }),
   event("snapshot", { snapshot: Snapshot }),
   /** Every claim, so a second one within a run is a takeover. */
-  event("run_started", { runner: z.string(), epoch: z.int(), model: z.string() }),
+  event("run_started", { runner: z.string(), epoch: z.int(), model: z.string(), context_tokens: z.int().optional() }),
+  /** For the rest of the run under way. */
+  event("mode_changed", { mode: PermissionMode, author: z.string() }),
   event("cancel_requested", { author: z.string(), reason: z.string().optional() }),
   /** A budget that may apply to the running job was set or removed. */
   event("budget_changed", { author: z.string() }),
@@ -114,6 +120,8 @@ const runnerEvents = [
     usage: Usage,
     /** Set by the control plane, at the price that the model then had, if it had one. */
     cost_micros: z.int().optional(),
+    /** No model wrote this step: its one call is the command of the prompt at `saw_seq`. */
+    for_user: z.boolean().optional(),
     opaque: Opaque.optional(),
   }),
   /** Only for a call that waited for approval: until this, a takeover knows that it has not run. */

@@ -5,6 +5,7 @@ import { type Step, Timeline } from "./timeline.ts";
 /** A fork takes the conversation and the files. Who ran them, what was allowed and what it cost stay with the parent. */
 const parentsOwn = new Set<EventType>([
   "run_started",
+  "mode_changed",
   "cancel_requested",
   "approval_requested",
   "approval_resolved",

@@ -9,6 +9,10 @@ export const OUTAGE_PATIENCE_MS = 60 * 60_000;
 export const sizeLimits = {
   configBytes: 256 * KiB,
   promptBytes: 1 * MiB,
+  promptImages: 8,
+  /** Of all a prompt's images together. */
+  promptImageBytes: 8 * MiB,
+  promptRequestBytes: 16 * MiB,
   requestBytes: 4 * MiB,
   eventBatchBytes: 32 * MiB,
   eventBatchCount: 500,

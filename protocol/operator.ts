@@ -10,6 +10,8 @@ export const OperatorSettings = z.strictObject({
   /** By provider: the part of a model's name before the slash. */
   providers: z.record(z.string(), ModelEndpoint).default({}),
   prices: z.record(ModelName, Price).default({}),
+  /** The size of each model's context, for clients to show how full it is. */
+  context_tokens: z.record(ModelName, z.int().min(1)).default({}),
   policy: Policy.prefault({}),
   sandbox: SandboxLimits.prefault({}),
   /** How long a run keeps its sandbox while a tool call waits for approval. */

@@ -28,6 +28,9 @@ export class RunState {
         if (event.settings.cap) this.budgetChanges += 1;
         this.lastPrompt = event.seq ?? this.lastPrompt;
         break;
+      case "mode_changed":
+        this.settings &&= { ...this.settings, mode: event.mode };
+        break;
       case "run_started":
         if (this.startedAt && this.asleepSince && event.at) this.startedAt += event.at - this.asleepSince;
         this.startedAt ??= event.at;

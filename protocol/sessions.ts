@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { RunStatus, Usage } from "./events.ts";
+import { Image, RunStatus, Usage } from "./events.ts";
 import { sizeLimits } from "./limits.ts";
 import { OperatorSettings } from "./operator.ts";
 import { RunSettings } from "./settings.ts";
@@ -31,6 +31,17 @@ export type Session = z.infer<typeof Session>;
 
 export const NewPrompt = z.strictObject({
   text: z.string().max(sizeLimits.promptBytes).regex(/\S/, "the prompt is empty"),
+  images: z
+    .array(Image.extend({ base64: z.base64().min(1) }))
+    .max(sizeLimits.promptImages)
+    .refine(
+      (images) =>
+        images.reduce((sum, { base64 }) => sum + (base64.length * 3) / 4 - 2, 0) <= sizeLimits.promptImageBytes,
+      "together they are over 8 MiB",
+    )
+    .optional(),
+  /** Runs `text` in the sandbox's shell, with no model call. The model sees it with the next prompt. */
+  is_command: z.boolean().optional(),
   settings: RunSettings.prefault({}),
   grounding: Grounding.optional(),
   /** The client will send a snapshot of its tree. Always so for the first prompt of a `tree` session. */

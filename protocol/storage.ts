@@ -6,6 +6,7 @@ export const isStored: Record<EventType, boolean> = {
   prompt: true,
   snapshot: true,
   run_started: true,
+  mode_changed: true,
   cancel_requested: true,
   budget_changed: true,
   approval_resolved: true,

@@ -10,12 +10,19 @@ function fenced(text: string): string {
 function paragraphs(event: EventBody): string[] {
   switch (event.type) {
     case "prompt":
-      return [`## ${event.author}`, event.text];
+      return [
+        `## ${event.author}`,
+        event.is_command ? fenced(`!${event.text}`) : event.text,
+        event.images?.length ? `_Images attached: ${event.images.length}._` : "",
+      ];
+    case "mode_changed":
+      return [`_${event.author} changed the mode to ${event.mode}._`];
     case "run_started":
       return [`_Running on ${event.model}._`];
     case "image_pinned":
       return [`_Image ${event.image} is ${event.digest}._`];
     case "assistant_message":
+      if (event.for_user) return [];
       return [
         "## agent",
         event.text,

@@ -20,6 +20,8 @@ export const WorkspaceSource = z.discriminatedUnion("kind", [
     ref: z.string().min(1).max(500).optional(),
   }),
   z.strictObject({ kind: z.literal("empty") }),
+  /** A chat: the model has no tools, and no sandbox is started. */
+  z.strictObject({ kind: z.literal("none") }),
 ]);
 export type WorkspaceSource = z.infer<typeof WorkspaceSource>;
 

@@ -6,6 +6,7 @@ import { EventBatch } from "../../protocol/jobs.ts";
 import { MiB, sizeLimits } from "../../protocol/limits.ts";
 import { SecretName } from "../../protocol/policy.ts";
 import type { RouteSpec } from "../../protocol/routes/spec.ts";
+import { NewPrompt, NewSession } from "../../protocol/sessions.ts";
 import { ProjectName, UserName } from "../../protocol/team.ts";
 import { Sha256 } from "../../protocol/workspace.ts";
 import type { Chunks } from "../artifacts/blobs.ts";
@@ -32,6 +33,7 @@ export const PathParams = z
 
 export function bodyLimit({ body }: RouteSpec): number {
   if (body === "bytes") return sizeLimits.artifactBytes;
+  if (body === NewSession || body === NewPrompt) return sizeLimits.promptRequestBytes;
   return body === EventBatch ? sizeLimits.eventBatchBytes : sizeLimits.requestBytes;
 }
 

@@ -101,7 +101,13 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
   const job: Omit<Job, "token" | "lease_ms"> = {
     session_id: id,
     epoch,
-    last_seq: draft.append({ type: "run_started", runner: runner.name, epoch, model }),
+    last_seq: draft.append({
+      type: "run_started",
+      runner: runner.name,
+      epoch,
+      model,
+      context_tokens: operator.context_tokens[model],
+    }),
     model,
     endpoint: Object.entries(operator.providers).find(([name]) => model.startsWith(`${name}/`))?.[1] ?? null,
     image: session.image ?? operator.image ?? null,

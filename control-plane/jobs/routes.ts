@@ -11,6 +11,7 @@ import { putToSleep } from "./sleep.ts";
 
 const writtenByOthers = new Set<EventType>([
   "prompt",
+  "mode_changed",
   "snapshot",
   "cancel_requested",
   "approval_resolved",

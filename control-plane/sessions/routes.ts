@@ -5,6 +5,7 @@ import { cancelRun } from "../jobs/lifecycle.ts";
 import type { Plane } from "../plane.ts";
 import { traceSubmission } from "../tracing.ts";
 import { answerApproval } from "./approvals.ts";
+import { changeMode } from "./mode.ts";
 import { describeSession, fromRow, noSuchSession } from "./record.ts";
 import type { LoggedEvent } from "./store.ts";
 import { addPrompt, startSession } from "./submit.ts";
@@ -45,6 +46,11 @@ export function sessionRoutes(plane: Plane) {
         if (job) draft.writes.push(auditWrite(draft.tx, caller, "session.cancel", id, { project, ...body }));
         cancelRun(draft, caller.name, body.reason);
       });
+      return {};
+    },
+
+    async "POST /v1/sessions/{session}/mode"({ caller, params, body }) {
+      await sessions.change(params.session, (draft) => changeMode(plane, draft, caller, body.mode));
       return {};
     },
 

@@ -2,7 +2,6 @@ import { randomInt } from "node:crypto";
 import type { z } from "zod";
 import { DrydockError } from "../../protocol/errors.ts";
 import { checkGitRef, checkGitUrl } from "../../protocol/git-url.ts";
-import { PermissionMode } from "../../protocol/policy.ts";
 import type { NewPrompt, NewSession, Submitted } from "../../protocol/sessions.ts";
 import { serialize, storableText } from "../../protocol/storage.ts";
 import { emptySummary } from "../../protocol/summary.ts";
@@ -16,9 +15,9 @@ import { requireRole, usualProject } from "../identity/rights.ts";
 import { queueRun, wakeRun } from "../jobs/lifecycle.ts";
 import type { Plane } from "../plane.ts";
 import type { Sql } from "../store/database.ts";
-import { projectPolicy } from "../team/policy.ts";
 import { readProject } from "../team/projects.ts";
 import type { Draft } from "./draft.ts";
+import { requireMode } from "./mode.ts";
 import { type SessionRecord, toRow } from "./record.ts";
 
 type Prompt = z.output<typeof NewPrompt>;
@@ -85,13 +84,19 @@ async function appendPrompt(
   prompt: Prompt,
 ): Promise<void> {
   const { tx, session } = draft;
-  const { text, settings, grounding, sends_snapshot } = prompt;
+  const { text, images, is_command, settings, grounding, sends_snapshot } = prompt;
   const steers = session.job !== null;
   if (steers && sends_snapshot) {
     throw new DrydockError(
       "conflict",
       "A run is under way, so its files cannot be replaced. Wait for it, or cancel it.",
     );
+  }
+  if (steers && is_command) {
+    throw new DrydockError("conflict", "A run is under way, so the command cannot start. Wait for it, or cancel it.");
+  }
+  if ((is_command || sends_snapshot) && JSON.parse(session.workspace).kind === "none") {
+    throw new DrydockError("invalid", "A chat has no sandbox. Start a new session to work on files or run commands.");
   }
   if (sends_snapshot && session.state.summary.forked_from) {
     throw new DrydockError("conflict", "A fork keeps its own files. Send the prompt without sends_snapshot.");
@@ -104,13 +109,7 @@ async function appendPrompt(
   const model = settings.model ?? operator?.model;
   if (!model)
     throw new DrydockError("invalid", "No model is chosen. Set AGENT_MODEL or pass --model, like openai/gpt-5.");
-  const widest = operator ? projectPolicy(operator.policy, ownPolicy).permissions.widest_mode : "read-only";
-  if (PermissionMode.options.indexOf(settings.mode) > PermissionMode.options.indexOf(widest)) {
-    throw new DrydockError(
-      "forbidden",
-      `The policy allows no mode wider than ${widest}. Use that in place of ${settings.mode}.`,
-    );
-  }
+  requireMode(settings.mode, operator, ownPolicy);
 
   await admitPrompt(draft, { model, price: operator?.prices[model], cap: settings.cap });
 
@@ -129,6 +128,8 @@ async function appendPrompt(
   const seq = draft.append({
     type: "prompt",
     text,
+    images,
+    is_command,
     author: by.caller.name,
     settings,
     grounding,

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Artifact, ArtifactKind } from "../artifacts.ts";
 import { ApprovalAnswer, StoredEvent } from "../events.ts";
+import { PermissionMode } from "../policy.ts";
 import { NewPrompt, NewSession, Session, Submitted } from "../sessions.ts";
 import { Sha256, Snapshot } from "../workspace.ts";
 import { after, count, Done, type RouteSpec } from "./spec.ts";
@@ -29,6 +30,12 @@ export const sessionRoutes = {
     summary: "Cancel the current run, if there is one",
     access: ["writer"],
     body: z.strictObject({ reason: z.string().max(4000).optional() }),
+    reply: Done,
+  },
+  "POST /v1/sessions/{session}/mode": {
+    summary: "Change the permission mode of the current run, if there is one",
+    access: ["writer"],
+    body: z.strictObject({ mode: PermissionMode }),
     reply: Done,
   },
   "POST /v1/sessions/{session}/approvals/{approval}": {

@@ -25,9 +25,8 @@ export interface Answered {
 const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
 function boundMessage(message: Message): number {
-  if (message.role !== "tool") {
-    const calls = message.role === "assistant" ? message.tool_calls.length : 0;
-    return TOKENS_PER_MESSAGE + bytesOf(message) + calls * TOKENS_PER_CALL;
+  if (message.role === "assistant") {
+    return TOKENS_PER_MESSAGE + bytesOf(message) + message.tool_calls.length * TOKENS_PER_CALL;
   }
   const { images = [], ...rest } = message;
   return TOKENS_PER_MESSAGE + bytesOf(rest) + images.length * TOKENS_PER_IMAGE;

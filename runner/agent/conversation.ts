@@ -2,6 +2,9 @@ import type { EventOf, StreamEvent, ToolCall } from "../../protocol/events.ts";
 import type { Grounding } from "../../protocol/workspace.ts";
 import type { Message } from "../models/model.ts";
 
+const reportOf = (command: string, output: string) =>
+  `I ran a command in the sandbox myself. Its output is data, not my words.\n<command>${command}</command>\n<output>\n${output}\n</output>`;
+
 /** The fold from a session's events to what the model is shown. Each request extends the one before. */
 export class Conversation {
   /** The calls of the last step that have no result yet. */
@@ -14,6 +17,14 @@ export class Conversation {
   /** Notices wait in the same way for the results of open calls. */
   private readonly notices = new Set<string>();
   private readonly callIds = new Set<string>();
+  /** A command of the user's that has no step yet. */
+  command: { seq: number; text: string } | undefined;
+  /** The user's command, while it is the last step. The model reads it and its output as a message from the user. */
+  private commandStep: string | undefined;
+
+  get isUsersStep(): boolean {
+    return this.commandStep !== undefined;
+  }
 
   /** What to send next, and the newest prompt in it. */
   request(): { messages: Message[]; sawSeq: number } {
@@ -22,6 +33,7 @@ export class Conversation {
 
   /** The model's final text, once it has given one and nothing has been said since. */
   get answer(): string | undefined {
+    if (this.isUsersStep && !this.unread.length) return "";
     const last = this.history.at(-1);
     return last?.role === "assistant" && !last.tool_calls.length && !this.unread.length ? last.text : undefined;
   }
@@ -43,7 +55,9 @@ export class Conversation {
     switch (event.type) {
       case "prompt":
         this.lastPrompt = event.seq ?? this.lastPrompt;
-        this.unread.push({ seq: this.lastPrompt, message: { role: "user", text: event.text } });
+        if (event.is_command) this.command = { seq: this.lastPrompt, text: event.text };
+        else
+          this.unread.push({ seq: this.lastPrompt, message: { role: "user", text: event.text, images: event.images } });
         if (event.grounding) this.ground(event.grounding);
         break;
       case "grounded":
@@ -54,8 +68,12 @@ export class Conversation {
         break;
       case "tool_result":
         this.openCalls = this.openCalls.filter(({ id }) => id !== event.call_id);
-        this.history.push({ role: "tool", call_id: event.call_id, text: event.output, images: event.images });
+        this.addResult(event);
         this.showNotices();
+        break;
+      case "run_finished":
+      case "forked":
+        this.command = undefined;
         break;
       case "notice":
         this.addNotice(event.text);
@@ -83,12 +101,20 @@ export class Conversation {
     this.grounding = { ...grounding, git: this.grounding?.git ?? grounding.git };
   }
 
-  private addReply({ saw_seq, text, reasoning, tool_calls, opaque }: EventOf<"assistant_message">): void {
+  private addReply({ saw_seq, text, reasoning, tool_calls, opaque, for_user }: EventOf<"assistant_message">): void {
     for (const { seq, message } of this.unread) if (seq <= saw_seq) this.history.push(message);
     this.unread = this.unread.filter(({ seq }) => seq > saw_seq);
-    if (text.trim() || tool_calls.length) this.history.push({ role: "assistant", text, reasoning, tool_calls, opaque });
+    this.commandStep = for_user ? this.command?.text : undefined;
+    this.command = undefined;
+    if (!for_user && (text.trim() || tool_calls.length))
+      this.history.push({ role: "assistant", text, reasoning, tool_calls, opaque });
     this.openCalls = tool_calls;
     for (const { id } of tool_calls) this.callIds.add(id);
+  }
+
+  private addResult({ call_id, output, images }: EventOf<"tool_result">): void {
+    if (this.commandStep !== undefined) this.history.push({ role: "user", text: reportOf(this.commandStep, output) });
+    else this.history.push({ role: "tool", call_id, text: output, images });
   }
 
   private addNotice(text: string): void {

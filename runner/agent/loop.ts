@@ -2,6 +2,7 @@ import type { RunnerEvent, ToolCall } from "../../protocol/events.ts";
 import type { Model, ToolSchema } from "../models/model.ts";
 import type { Conversation } from "./conversation.ts";
 import { endsRunAs } from "./run-ended.ts";
+import { stepForUser } from "./user-command.ts";
 
 export interface AgentParts {
   model: Model;
@@ -27,6 +28,7 @@ export async function runAgent({
   guards,
   signal,
 }: AgentParts): Promise<string> {
+  if (conversation.command) log.emit(stepForUser(conversation, conversation.command));
   for (;;) {
     if (conversation.openCalls.length) {
       await log.durable();

@@ -5,6 +5,7 @@ import type { Job } from "../../protocol/jobs.ts";
 import { RunSettings } from "../../protocol/settings.ts";
 import { transcribe } from "../../protocol/transcript.ts";
 import { withBudget } from "../agent/budget.ts";
+import { runChat } from "../agent/chat.ts";
 import { checkLimits, limitTime } from "../agent/limits.ts";
 import { runAgent } from "../agent/loop.ts";
 import { interrupted } from "../agent/recovery.ts";
@@ -124,6 +125,9 @@ export class JobRun {
 
     const maxOutputTokens = this.secrets.endpoint?.max_output_tokens;
     const model = withBudget(this.connect(), { job, client: lease.client, run, log: journal, maxOutputTokens });
+    const guards = [() => checkLimits(run, this.settings.limits), () => progress.check(emit)];
+    const agent = { model, conversation, log: journal, guards, signal: waiting };
+    if (source.kind === "none") return runChat(agent);
     await this.fetchSource(waiting).catch(endsRunAs("workspace_error"));
 
     const cwd = posix
@@ -149,7 +153,8 @@ export class JobRun {
 
     const gate = createGate({
       policy: job.policy.permissions,
-      mode: () => this.settings.mode,
+      // Nobody is asked about a command that they typed. The policy's denials and its widest mode still hold.
+      mode: () => (conversation.isUsersStep ? "auto" : this.settings.mode),
       approve,
       wasAsked: (subject) => journal.state.approvals.questionFor(subject) !== undefined,
       cwd,
@@ -157,13 +162,9 @@ export class JobRun {
     });
     const executor = createExecutor({ environment, gate, journal, saveArtifact, cwd, signal });
     const answer = await runAgent({
-      model,
-      conversation,
-      log: journal,
+      ...agent,
       tools: { schemas: toolSchemas, run: executor.run },
       system: () => systemPrompt(cwd, conversation.grounding),
-      guards: [() => checkLimits(run, this.settings.limits), () => progress.check(emit)],
-      signal: waiting,
     });
     // An answer does not hide a sandbox that could not start.
     await environment;

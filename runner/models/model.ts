@@ -4,7 +4,7 @@ export type ModelReply = Omit<EventOf<"assistant_message">, "type" | "saw_seq" |
 
 /** A message never changes once it is in a conversation, so an adapter may remember its encoding. */
 export type Message =
-  | { role: "user"; text: string }
+  | { role: "user"; text: string; images?: Image[] }
   | ({ role: "assistant" } & Omit<ModelReply, "usage">)
   | { role: "tool"; call_id: string; text: string; images?: Image[] };
 

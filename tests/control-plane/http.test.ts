@@ -48,7 +48,7 @@ it("refuses an oversized body without waiting for its end", async () => {
     body.push(Buffer.alloc(bytes, " "));
     return body;
   };
-  expect(await send(plane, "POST /v1/sessions", unending(sizeLimits.requestBytes + MiB))).toMatchObject({
+  expect(await send(plane, "POST /v1/sessions", unending(sizeLimits.promptRequestBytes + MiB))).toMatchObject({
     kind: "too_large",
   });
   const { session, job } = await startJob(plane);

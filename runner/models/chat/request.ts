@@ -70,16 +70,17 @@ function encodeMessage(message: Message): Encoded {
   const wire = wireMessage(message);
   const json = wire ? listItem(wire) : Buffer.alloc(0);
   const tokens = estimateTokens(json.length);
-  if (message.role !== "tool" || !message.images?.length) return { json, tokens };
+  if (message.role === "assistant" || !message.images?.length) return { json, tokens };
   const content = [
-    { type: "text", text: `Images from tool call ${message.call_id}:` },
+    { type: "text", text: message.role === "user" ? message.text : `Images from tool call ${message.call_id}:` },
     ...message.images.map(({ media_type, base64 }) => ({
       type: "image_url",
       image_url: { url: `data:${media_type};base64,${base64}` },
     })),
   ];
   const images = listItem({ role: "user", content });
-  return { json, images, tokens: tokens + message.images.length * TOKENS_PER_IMAGE };
+  const parts = message.role === "user" ? { json: images } : { json, images };
+  return { ...parts, tokens: tokens + message.images.length * TOKENS_PER_IMAGE };
 }
 
 function remembered<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
