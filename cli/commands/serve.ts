@@ -44,6 +44,7 @@ export default async function serve({ port, host }: { port: number; host: string
       secrets: secretSettings(),
       oidc: settings.oidc,
       rateLimits: settings.rate_limits,
+      retentionDays: settings.retention_days,
       local: false,
       log,
     });

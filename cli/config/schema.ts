@@ -15,6 +15,7 @@ const Provider = ModelEndpoint.omit({ api_key: true })
 export const ServerConfig = z.strictObject({
   oidc: OidcSettings.optional(),
   rate_limits: RateLimits.prefault({}),
+  retention_days: z.int().min(1).max(36_500).optional(),
 });
 
 export const Config = OperatorSettings.omit({ providers: true }).extend({

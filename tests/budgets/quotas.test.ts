@@ -30,7 +30,7 @@ onEachDatabase((start) => {
   it("holds quotas exactly under concurrent claims, and wakes one when a job ends or a quota rises", async () => {
     const plane = await start();
     const replicas = plane.databaseUrl ? [plane, await start(), await start()] : [plane];
-    const [one, two] = await addUsers(plane, ["one", "two"], ["default", "other"]);
+    const [one, two] = await addUsers(plane, ["one", "two"], ["other"]);
     await setQuota(plane, { name: "*", running: 0 });
     await setQuota(plane, { scope: "project", name: "other", running: 1 });
     for (let count = 0; count < 4; count++) {

@@ -3,10 +3,10 @@ import { withBudget } from "../../runner/agent/budget.ts";
 import { connectModel } from "../../runner/models/connect.ts";
 import type { Message } from "../../runner/models/model.ts";
 import { startPlane } from "../control-plane/databases.ts";
-import { finished, type Leased, startJob } from "../control-plane/driver.ts";
+import { finished, type Leased, said, startJob } from "../control-plane/driver.ts";
 import { type Answer, chunk, provider, refuses, says, sse, streams } from "../models/provider.ts";
 import { hasPostgres, type Postgres, startPostgres } from "../support/postgres.ts";
-import { listBudgets, priced, setBudget } from "./rig.ts";
+import { listBudgets, priced, reserve, setBudget } from "./rig.ts";
 
 const tools: [] = [];
 
@@ -74,6 +74,21 @@ describe.skipIf(!hasPostgres)("on two PostgreSQL replicas", () => {
     postgres = await startPostgres(["fsync=off"]);
   });
   afterAll(() => postgres.stop());
+
+  it("of 24 calls asked for at once, grants only the one that there is room for", async () => {
+    const options = { databaseUrl: await postgres.createDatabase(), leaseMs: 600_000 };
+    const replicas = [await startPlane(options), await startPlane(options)];
+    const jobs: Leased[] = [];
+    for (let index = 0; index < 24; index++) jobs.push(await startJob(replicas[index % 2]));
+    for (let round = 1; round <= 5; round++) {
+      await setBudget(replicas[0], { tokens: round * 1000 });
+      const calls = await Promise.allSettled(
+        jobs.map((job) => reserve(job, round, 900, 100).then(() => job.append(said(2, 1000)))),
+      );
+      const outcomes = calls.map((call) => (call.status === "rejected" ? call.reason.kind : "called"));
+      expect(outcomes.sort()).toEqual(["called", ...Array(23).fill("over_budget")]);
+    }
+  });
 
   it.each([1000, 100])("24 sessions with replies of %i tokens are never billed past their cap", async (longest) => {
     const CAP = 200_000;

@@ -1,6 +1,5 @@
 import { pino } from "pino";
 import { onTestFinished, vi } from "vitest";
-import { hashToken } from "../../control-plane/identity/callers.ts";
 import { openDatabase } from "../../control-plane/store/open.ts";
 import type { Budget, Quota } from "../../protocol/budgets.ts";
 import { OperatorSettings } from "../../protocol/operator.ts";
@@ -38,28 +37,18 @@ export async function databaseOf({ home, databaseUrl }: TestPlane) {
   return database.sql;
 }
 
-/** Makes members of `projects`, and gives for each a view of the plane in which `admin` speaks as them. */
-export async function addUsers(plane: TestPlane, names: string[], projects = ["default"]) {
-  const sql = await databaseOf(plane);
-  for (const name of projects) {
-    const project = sql.insertInto("projects").values({ name, created_at: 0 });
-    await project.onConflict((conflict) => conflict.doNothing()).execute();
+/** Makes members of the default project and of `others`. In the plane given for each, `admin` speaks as them. */
+export async function addUsers(plane: TestPlane, names: string[], others: string[] = []) {
+  const { admin } = plane;
+  for (const name of others) await admin.call("POST /v1/projects", { body: { name } });
+  const views: TestPlane[] = [];
+  for (const user of names) {
+    await admin.call("POST /v1/users", { body: { name: user } });
+    for (const project of ["default", ...others]) {
+      await admin.call("PUT /v1/projects/{project}/members/{user}", { project, user, body: { role: "member" } });
+    }
+    const { token } = await admin.call("POST /v1/tokens", { body: { label: "test", user } });
+    views.push({ ...plane, admin: plane.as(token) });
   }
-  for (const name of names) {
-    await sql.insertInto("users").values({ name, admin: 0, disabled: 0, created_at: 0 }).execute();
-    const members = projects.map((project) => ({ member: name, project, role: "member" as const }));
-    await sql.insertInto("members").values(members).execute();
-    const token = {
-      id: name,
-      hash: hashToken(`token-${name}`).toString("hex"),
-      owner: name,
-      label: "",
-      projects: "null",
-    };
-    await sql
-      .insertInto("tokens")
-      .values({ ...token, kind: "user", read_only: 0, created_at: 0, expires_at: Number.MAX_SAFE_INTEGER })
-      .execute();
-  }
-  return names.map((name): TestPlane => ({ ...plane, admin: plane.as(`token-${name}`) }));
+  return views;
 }
