@@ -4,6 +4,7 @@ import { nodeTransport } from "../protocol/transport.ts";
 import { UsageError } from "./exit.ts";
 import { agentHome } from "./home.ts";
 import { connectLocal } from "./local/connect.ts";
+import { savedToken } from "./team/logins.ts";
 
 export interface RemoteOption {
   remote?: string;
@@ -16,12 +17,14 @@ export function remoteTransport(url: string) {
   );
 }
 
+export const remoteClient = (url: string, token: string | undefined) =>
+  new Client({ transport: remoteTransport(url), token: () => token, patienceMs: 3000, resumeMs: OUTAGE_PATIENCE_MS });
+
 /** The same API either way: a server's, or the local background process's. */
 export async function connect({ remote }: RemoteOption): Promise<Client> {
   if (!remote) return connectLocal(agentHome());
-  const transport = remoteTransport(remote);
-  const token = process.env.AGENT_TOKEN?.trim();
-  if (!token)
-    throw new UsageError("A remote session needs a token. Set AGENT_TOKEN to one from the server's operator.");
-  return new Client({ transport, token: () => token, patienceMs: 3000, resumeMs: OUTAGE_PATIENCE_MS });
+  const server = remoteClient(remote, undefined);
+  const token = process.env.AGENT_TOKEN?.trim() || savedToken(remote);
+  if (!token) throw new UsageError(`This server needs a token. Run \`agent login ${remote}\`, or set AGENT_TOKEN.`);
+  return server.with({ token: () => token });
 }

@@ -7,6 +7,7 @@ import { declareRuns } from "./usage/runs.ts";
 import { declareSecrets } from "./usage/secrets.ts";
 import { declareServices } from "./usage/services.ts";
 import { declareSessions } from "./usage/sessions.ts";
+import { declareTeam } from "./usage/team.ts";
 import { declareTimeline } from "./usage/timeline.ts";
 
 export function createProgram(): Command {
@@ -22,6 +23,7 @@ export function createProgram(): Command {
   declarePolicy(program.commandsGroup("Policy:"));
   declareSecrets(program);
   declareBudgets(program.commandsGroup("Spending:"));
+  declareTeam(program.commandsGroup("Teams:"));
   declareServices(program.commandsGroup("Services:"));
   return program;
 }

@@ -63,6 +63,8 @@ export const Identity = z.object({
   name: z.string(),
   admin: z.boolean(),
   roles: z.record(z.string(), Role),
+  /** Where a session goes that names no project. */
+  usual_project: z.string().nullable(),
   token: z.object({
     id: z.string(),
     projects: z.array(z.string()).nullable(),

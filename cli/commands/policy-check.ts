@@ -73,7 +73,7 @@ async function explainCall(policy: Policy, options: Options, mode: PermissionMod
 async function policyOf(config: Config, root: string | undefined, options: Options): Promise<Policy> {
   if (!options.remote) return Policy.parse(config.policy ?? {});
   const client = await connect(options);
-  const project = await findProject(client, options.project);
+  const project = await findProject(client, options);
   const query = { config: root && configDigest(await readConfig(projectConfigPath(root))) };
   const { policy } = await client.call("GET /v1/projects/{project}/policy", { project, query });
   return restrict(policy, Restriction.parse(restrictionOf(config)));
@@ -85,7 +85,7 @@ export default async function policyCheck(target: string | undefined, options: O
     throw new UsageError(USAGE);
   // In a folder that is no project, such as the home directory, the user's own config is all there is.
   const tree = await (options.cwd ? locateTree(options.cwd) : locateTree(".").catch(() => undefined));
-  const config = await loadConfig(agentHome(), tree?.root);
+  const config = await loadConfig(agentHome(), tree?.root, options);
   const policy = await policyOf(config, tree?.root, options);
   const cwd = posix.join(sandboxPaths.workspace, tree?.source.subdirectory ?? "");
 

@@ -25,7 +25,7 @@ async function scopeOf(options: Options) {
       remove: (secret: string) => client.call("DELETE /v1/model-keys/{secret}", { secret }),
     };
   }
-  const project = await findProject(client, options.project);
+  const project = await findProject(client, options);
   return {
     label: options.remote ? `project ${project}` : "your secrets",
     list: () => client.call("GET /v1/projects/{project}/secrets", { project }),

@@ -10,9 +10,10 @@ export default async function sessions(options: RemoteOption & { limit: number; 
   else if (!sessions.length) say('There are no sessions yet. Start one with: agent exec "a task"');
   else {
     printTable([
-      ["SESSION", "STATUS", "UPDATED", "TOKENS", "COST", "TASK"],
-      ...sessions.map(({ id, status, updated_at, usage, cost_micros, title }) => [
+      ["SESSION", ...(options.remote ? ["PROJECT", "OWNER"] : []), "STATUS", "UPDATED", "TOKENS", "COST", "TASK"],
+      ...sessions.map(({ id, status, updated_at, usage, cost_micros, title, project, owner, shared }) => [
         id,
+        ...(options.remote ? [project, shared ? `${owner} (shared)` : owner] : []),
         status,
         localTime(updated_at),
         String(usage.input_tokens + usage.output_tokens),

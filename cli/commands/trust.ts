@@ -1,9 +1,12 @@
 import { harmlessPart, settingsBeyond } from "../config/layers.ts";
 import { projectConfigPath, readConfig } from "../config/load.ts";
 import { grantTrust, revokeTrust, trustOf } from "../config/trust.ts";
+import { UsageError } from "../exit.ts";
+import type { ProjectOption } from "../find-project.ts";
 import { agentHome } from "../home.ts";
 import { print } from "../output/print.ts";
 import { locateTree } from "../tree/locate.ts";
+import { trustOnServer } from "./team/trust.ts";
 
 const STANDING = {
   trusted: "is trusted",
@@ -11,9 +14,14 @@ const STANDING = {
   untrusted: "is not trusted",
 };
 
-export default async function trust(action: "grant" | "status" | "revoke", { cwd }: { cwd: string }): Promise<void> {
+export default async function trust(
+  action: "grant" | "status" | "revoke",
+  options: ProjectOption & { cwd: string },
+): Promise<void> {
+  if (options.remote) return trustOnServer(action, options);
+  if (options.project) throw new UsageError("--project needs --remote. Without them, trust holds for your local runs.");
   const home = agentHome();
-  const { root } = await locateTree(cwd);
+  const { root } = await locateTree(options.cwd);
   const path = projectConfigPath(root);
   if (action === "revoke") revokeTrust(home, root);
   const config = await readConfig(path);

@@ -21,12 +21,15 @@ export async function readConfig(path: string): Promise<Config> {
 }
 
 /** As much of a project's config as its trust allows. */
-async function projectConfig(home: string, root: string): Promise<Config> {
+async function projectConfig(home: string, root: string, remote: string | undefined): Promise<Config> {
   const path = projectConfigPath(root);
   const config = await readConfig(path);
   const harmless = harmlessPart(config);
-  const beyond = settingsBeyond(config, harmless);
-  if (!beyond.length) return config;
+  // Trust on this machine has no say over what a server decides.
+  const beyond = settingsBeyond(config, harmless).filter(
+    (name) => !(remote && /^(policy|providers|sandbox)\b/.test(name)),
+  );
+  if (!beyond.length) return harmless;
 
   const trust = trustOf(home, root, config);
   if (trust === "trusted") return config;
@@ -36,9 +39,9 @@ async function projectConfig(home: string, root: string): Promise<Config> {
 }
 
 /** The user's config, then the project's, then the environment's. Flags go over the result. */
-export async function loadConfig(home: string, root?: string): Promise<Config> {
+export async function loadConfig(home: string, root?: string, { remote }: { remote?: string } = {}): Promise<Config> {
   const user = await readConfig(join(home, "config.yaml"));
-  const project = root ? await projectConfig(home, root) : {};
+  const project = root ? await projectConfig(home, root, remote) : {};
   const { AGENT_MODEL, AGENT_IMAGE } = process.env;
   return layer(layer(user, project), { model: AGENT_MODEL || undefined, image: AGENT_IMAGE || undefined });
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Client } from "../../protocol/client.ts";
+import { messageOf } from "../../protocol/errors.ts";
 import type { NewPrompt } from "../../protocol/sessions.ts";
 import { isActive } from "../../protocol/summary.ts";
 import { projectPart, restrictionOf } from "../config/layers.ts";
@@ -7,6 +8,8 @@ import { operatorSettings } from "../config/operator.ts";
 import type { Config } from "../config/schema.ts";
 import { findSession } from "../find-session.ts";
 import { agentHome } from "../home.ts";
+import { say } from "../output/print.ts";
+import { noteIfIgnored, readRepositoryConfig } from "../team/repository-trust.ts";
 import type { Tree } from "../tree/locate.ts";
 import type { TaskOptions } from "./task.ts";
 
@@ -48,14 +51,23 @@ const once = () => ({ "idempotency-key": randomUUID() });
 
 async function start(text: string, parts: SubmitParts): Promise<Submission> {
   const { client, config, tree, options } = parts;
+  const { remote, shared } = options;
+  const repository = remote && tree ? await readRepositoryConfig(tree) : undefined;
+  const widening = repository?.needingTrust.length ? repository : undefined;
   const { session_id, seq } = await client.call("POST /v1/sessions", {
     headers: once(),
     body: {
+      project: options.project ?? (remote && config.project),
+      shared,
+      repository_config: widening?.digest,
       workspace: tree?.source ?? { kind: "git", url: options.repo ?? "", ref: options.ref },
       image: options.image ?? config.image,
       prompt: { ...promptFor(text, parts, true), grounding: tree?.grounding },
     },
   });
+  // The run is under way, and must not be left without its files for the sake of a note.
+  if (remote && widening)
+    await noteIfIgnored(client, remote, session_id, widening).catch((error) => say(messageOf(error)));
   return { sessionId: session_id, seq, tree };
 }
 

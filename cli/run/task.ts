@@ -32,6 +32,8 @@ export interface TaskOptions extends RemoteOption {
   repo?: string;
   ref?: string;
   session?: string;
+  project?: string;
+  shared?: boolean;
   /** In place of the config files and the environment. */
   config?: Config;
 }
@@ -56,7 +58,7 @@ export function runTask(prompt: string, options: TaskOptions): Promise<TaskResul
       connect(options),
       usesTree ? locateTree(options.cwd ?? ".") : undefined,
     ]);
-    const config = options.config ?? (await loadConfig(home, tree?.root));
+    const config = options.config ?? (await loadConfig(home, tree?.root, options));
     const interrupts = catchInterrupts();
     try {
       const client = connected.with({ headers: () => traceHeaders });

@@ -15,4 +15,7 @@ export const SESSION = "a session's id or the start of one (default: the newest)
 
 /** A command that talks to the local background process, or to a server. */
 export const clientCommand = (parent: Command, name: string, description: string) =>
-  parent.command(name).description(description).option("--remote <url>", "use this control plane, with AGENT_TOKEN");
+  parent
+    .command(name)
+    .description(description)
+    .option("--remote <url>", "use this control plane, with your login or AGENT_TOKEN");

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { clientCommand, lazily } from "./declare.ts";
+import { declareGrants } from "./team.ts";
 
 export function declarePolicy(program: Command): void {
   const policy = program.command("policy").description("see what a run may do, and why");
@@ -18,4 +19,5 @@ export function declarePolicy(program: Command): void {
     .option("--cwd <dir>", "the project's directory (default: this one)")
     .option("--json", "print the decision as JSON")
     .action(lazily(() => import("../commands/policy-check.ts")));
+  declareGrants(policy);
 }

@@ -15,6 +15,8 @@ export function declareProject(program: Command): void {
     .command("trust")
     .description("let a project's .agent/config.yaml widen policy, name model endpoints and include ignored files")
     .addArgument(new Argument("[action]").choices(["grant", "status", "revoke"]).default("status"))
+    .option("--remote <url>", "for runs on this control plane; a project's admin grants it")
+    .option("--project <name>", "the project there")
     .option("--cwd <dir>", "the project's directory", ".")
     .action(lazily(() => import("../commands/trust.ts")));
 }

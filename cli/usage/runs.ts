@@ -22,7 +22,16 @@ export function declareRuns(program: Command): void {
     .option("--image <ref>", "the sandbox's image")
     .addOption(new Option("--repo <url>", "work on a git URL instead of a directory").conflicts("cwd"))
     .option("--ref <ref>", "the branch, tag or commit of --repo")
-    .addOption(new Option("--session <id>", "send a follow-up to this session").conflicts(["repo", "image"]))
+    .option("--project <name>", "the project on the server (default: your only one, or `default`)")
+    .option("--shared", "let the project's members steer the session, and its viewers read it")
+    .addOption(
+      new Option("--session <id>", "send a follow-up to this session").conflicts([
+        "repo",
+        "image",
+        "project",
+        "shared",
+      ]),
+    )
     .action(lazily(() => import("../commands/exec.ts")));
   program
     .command("demo")

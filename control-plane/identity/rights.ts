@@ -31,12 +31,17 @@ export function requireRole(user: UserCaller, project: string, least: Role): voi
 }
 
 /** The project of a request that names none. */
-export function usualProject(user: UserCaller): string {
+export function usualProjectOf(user: UserCaller): string | null {
   const [only, other] = user.roles.keys();
   if (only && !other) return only;
-  if (roleIn(user, DEFAULT_PROJECT)) return DEFAULT_PROJECT;
-  if (!only) throw new DrydockError("forbidden", "You are in no project. Ask an admin to add you to one.");
+  return roleIn(user, DEFAULT_PROJECT) ? DEFAULT_PROJECT : null;
+}
+
+export function usualProject(user: UserCaller): string {
+  const project = usualProjectOf(user);
+  if (project) return project;
   const names = [...user.roles.keys()].sort().join(", ");
+  if (!names) throw new DrydockError("forbidden", "You are in no project. Ask an admin to add you to one.");
   throw new DrydockError("invalid", `You are in several projects (${names}). Choose one with --project.`);
 }
 

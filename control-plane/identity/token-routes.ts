@@ -5,7 +5,7 @@ import type { Plane } from "../plane.ts";
 import { readProject } from "../team/projects.ts";
 import { lockUser } from "../team/users.ts";
 import type { UserCaller } from "./callers.ts";
-import { requireRole } from "./rights.ts";
+import { requireRole, usualProjectOf } from "./rights.ts";
 import { describeToken, endTokens, issueToken, leasedWith } from "./tokens.ts";
 
 function requireUnconfined({ confinedTo }: UserCaller): void {
@@ -21,6 +21,7 @@ export function tokenRoutes(plane: Plane) {
       if (!token || !(caller.admin || token.owner === caller.name)) {
         throw new DrydockError("not_found", `You have no token ${id}. List them with \`agent tokens\`.`);
       }
+      await database.excludeReplicas(tx);
       const leased = (await leasedWith(tx, [id]).execute()).map((session) => session.id);
       await endTokens(plane, tx, [id], (await sessions.lock(tx, leased)).map(open));
       await audit(tx, caller, "token.revoke", id, { user: token.owner, label: token.label });
@@ -28,10 +29,11 @@ export function tokenRoutes(plane: Plane) {
     });
 
   return {
-    "GET /v1/whoami": ({ caller: { name, admin, roles, token, confinedTo, readOnly } }) => ({
-      name,
-      admin,
-      roles: Object.fromEntries(roles),
+    "GET /v1/whoami": ({ caller, caller: { token, confinedTo, readOnly } }) => ({
+      name: caller.name,
+      admin: caller.admin,
+      roles: Object.fromEntries(caller.roles),
+      usual_project: usualProjectOf(caller),
       token: { id: token.id, projects: confinedTo, read_only: readOnly, expires_at: token.expiresAt },
     }),
 

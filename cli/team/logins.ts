@@ -1,0 +1,23 @@
+import { createHash, randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { agentHome } from "../home.ts";
+
+/** A file for each origin, so that a token is only ever sent to the server that it came from. */
+const fileOf = (url: string) =>
+  join(agentHome(), "logins", createHash("sha256").update(new URL(url).origin).digest("hex"));
+
+export function savedToken(url: string): string | undefined {
+  const file = fileOf(url);
+  return existsSync(file) ? readFileSync(file, "utf8") : undefined;
+}
+
+export function saveToken(url: string, token: string): void {
+  const file = fileOf(url);
+  const draft = `${file}.${randomUUID()}`;
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileSync(draft, token, { mode: 0o600, flush: true });
+  renameSync(draft, file);
+}
+
+export const forgetToken = (url: string) => rmSync(fileOf(url), { force: true });
