@@ -58,7 +58,7 @@ export async function issueToken(
   return { ...describeToken(row), token };
 }
 
-/** The sessions leased by runners that came in with these tokens. */
+/** The sessions leased by runners that came in with these tokens. Exclude replicas first, so that no claim adds one. */
 export const leasedWith = (tx: Sql, tokens: string[]) =>
   tx
     .selectFrom("sessions")
@@ -74,6 +74,9 @@ export async function endTokens({ database }: Plane, tx: Sql, tokens: string[], 
   await tx.deleteFrom("tokens").where("id", "in", tokens).execute();
   const runners = await tx.deleteFrom("runners").where("token", "in", tokens).returning("id").execute();
   const ended = new Set<SessionRecord["runner"]>(runners.map(({ id }) => id));
-  for (const draft of drafts) if (ended.has(draft.session.runner)) releaseLease(draft, draft.session.epoch);
+  for (const draft of drafts) {
+    const { job, runner, epoch } = draft.session;
+    if (job === "leased" && ended.has(runner)) releaseLease(draft, epoch);
+  }
   for (const id of tokens) await database.announce(tx, `token ${id}`);
 }

@@ -51,6 +51,8 @@ async function leaseNext(database: Database, tx: Sql, runner: Claimant) {
       .updateTable("sessions")
       .set((eb) => ({ job: "leased", epoch: eb("epoch", "+", 1), runner: runner.id, renewals: 0 }))
       .where("id", "=", database.locking(oldest, "skip"))
+      // Its token may have been revoked while it waited.
+      .where((eb) => eb.exists(tx.selectFrom("runners").select("id").where("id", "=", runner.id)))
       .returningAll()
       .executeTakeFirst();
     if (row) return row;

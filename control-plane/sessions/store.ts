@@ -58,6 +58,7 @@ export class SessionStore {
 
   /** Always in the order of their ids, so that two transactions cannot deadlock. */
   async lock(tx: Sql, ids: string[]): Promise<SessionRecord[]> {
+    if (ids.length === 0) return [];
     const rows = tx.selectFrom("sessions").selectAll().where("id", "in", ids).orderBy("id");
     return (await this.database.locking(rows, "wait").execute()).map(fromRow);
   }

@@ -74,6 +74,7 @@ export function userRoutes(plane: Plane) {
           const message = `The user ${name} belongs to AGENT_ADMIN_TOKEN and cannot be changed. Change that token instead.`;
           throw new DrydockError("conflict", message);
         }
+        await database.excludeReplicas(tx);
         const was = describeUser(await lockUser(database, tx, name));
         const { admin = was.admin, disabled = was.disabled } = body;
         const flags = { admin: admin ? 1 : 0, disabled: disabled ? 1 : 0 } as const;
