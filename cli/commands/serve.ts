@@ -46,6 +46,7 @@ export default async function serve({ port, host }: { port: number; host: string
       rateLimits: settings.rate_limits,
       retentionDays: settings.retention_days,
       local: false,
+      leaseMs: settings.lease_seconds && settings.lease_seconds * 1000,
       log,
     });
     print(

@@ -13,6 +13,8 @@ const Provider = ModelEndpoint.omit({ api_key: true })
 
 /** What only `agent serve` reads. */
 export const ServerConfig = z.strictObject({
+  /** How long a runner may be silent before its jobs go to others. */
+  lease_seconds: z.int().min(2).max(3600).optional(),
   oidc: OidcSettings.optional(),
   rate_limits: RateLimits.prefault({}),
   retention_days: z.int().min(1).max(36_500).optional(),
