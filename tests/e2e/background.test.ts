@@ -3,6 +3,7 @@ import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { Machine } from "../support/agent.ts";
+import { writeFiles } from "../support/agent.ts";
 import { answer, bash, held, ofType, ownMachine, script } from "../support/scenario.ts";
 
 const pidOf = (machine: Machine): number =>
@@ -53,6 +54,26 @@ test("agent stop cancels a run", async () => {
   await step.reached;
   await machine.run(["stop"]);
   expect((await command.done()).code).toBe(130);
+});
+
+test("recovery keeps what the user has edited since the last checkpoint", async () => {
+  const model = await script(
+    bash("echo one >> log"),
+    bash("echo lost >> log; echo lost > README.md; echo started; sleep 600"),
+    bash("echo two >> log"),
+    answer(),
+  );
+  const machine = ownMachine(model.env);
+  const cwd = machine.project({ log: "a\nb\nc\n", "README.md": "" });
+  const text = (name: string) => readFileSync(join(cwd, name), "utf8");
+  const command = machine.start(["exec", "--auto", "--json", "Go."], { cwd });
+  await command.printed(/"tool_output"/);
+  await expect.poll(() => text("log"), { timeout: 30_000 }).toBe("a\nb\nc\none\n");
+  writeFiles(cwd, { log: "mine\nb\nc\none\n", "README.md": "mine\n" });
+  process.kill(pidOf(machine), "SIGKILL");
+
+  expect((await command.done()).code).toBe(0);
+  expect([text("log"), text("README.md")]).toEqual(["mine\nb\nc\none\ntwo\n", "mine\n"]);
 });
 
 test("a run goes on after the background process is killed, and the cut-off command is not run again", async () => {

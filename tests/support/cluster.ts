@@ -1,6 +1,6 @@
 import { type Command, Machine } from "./agent.ts";
 
-const TOKENS = {
+export const TOKENS = {
   AGENT_ADMIN_TOKEN: "cluster-admin-token-for-tests",
   AGENT_RUNNER_TOKEN: "cluster-runner-token-for-tests",
 };

@@ -29,12 +29,21 @@ export async function query(url: string, text: string): Promise<any[]> {
 }
 
 /** A server of its own on a loopback port. `settings` are more parameters, such as `max_connections=20`. */
-export async function startPostgres(settings: string[] = []) {
+export function startPostgres(settings: string[] = []) {
+  return startServer(settings, "initdb", ["--username=drydock", "--auth=trust", "--encoding=UTF8"]);
+}
+
+/** A copy of the server on this port, which streams from it through the same port until it is promoted. */
+export function startStandby(port: number) {
+  const source = ["--host=127.0.0.1", `--port=${port}`, "--username=drydock"];
+  return startServer([], "pg_basebackup", [...source, "--write-recovery-conf", "--checkpoint=fast"]);
+}
+
+async function startServer(settings: string[], creator: string, creation: string[]) {
   const folder = mkdtempSync(join(tmpdir(), "drydock-postgres-"));
   const options = { ...account(), cwd: folder, env: { PATH: process.env.PATH, LC_ALL: "C" } };
   if (options.uid) chownSync(folder, options.uid, options.gid!);
-  const init = ["--pgdata=data", "--username=drydock", "--auth=trust", "--encoding=UTF8", "--no-sync"];
-  await promisify(execFile)("initdb", init, options);
+  await promisify(execFile)(creator, ["--pgdata=data", "--no-sync", ...creation], options);
 
   const port = await freePort();
   const parameters = [`port=${port}`, "listen_addresses=127.0.0.1", "unix_socket_directories=", ...settings];
@@ -43,11 +52,12 @@ export async function startPostgres(settings: string[] = []) {
   let server: ServerProcess;
   let databases = 0;
   const start = async () => {
-    server = await startProcess("postgres", args, /ready to accept connections/, options);
+    server = await startProcess("postgres", args, /ready to accept (read.only )?connections/, options);
   };
   await start();
 
   return {
+    port,
     url: urlOf("postgres"),
     /** Returns the URL of a new, empty database. */
     async createDatabase() {
