@@ -109,6 +109,8 @@ const serverEvents = [
 /** Written by the runner that holds the lease. */
 const runnerEvents = [
   event("image_pinned", { image: z.string(), digest: z.string() }),
+  /** The first time that one of the session's services names this image. */
+  event("service_pinned", { image: z.string(), digest: z.string() }),
   /** For a workspace that the runner fetched itself. */
   event("grounded", { grounding: Grounding, config: RepositoryConfig.optional() }),
   event("assistant_message", {

@@ -39,7 +39,8 @@ export function forkLog(parent: string, log: StoredEvent[], at: Step | undefined
 
 /** What is left of an event at a step. Some that came later still describe it. */
 function asOf(step: Step, event: StoredEvent): StoredEvent[] {
-  if (event.seq <= step.seq || event.type === "session_created" || event.type === "image_pinned") return [event];
+  if (event.seq <= step.seq || event.type === "session_created") return [event];
+  if (event.type === "image_pinned" || event.type === "service_pinned") return [event];
   if (event.type === "step_named") return event.step <= step.number ? [event] : [];
   if (step.number > 0) return [];
   // The start has no conversation, but has what the first prompt said of the workspace.

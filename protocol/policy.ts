@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Port, ServiceName } from "./services.ts";
 
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).max(1000).default([]);
 const pattern = z.string().min(1).max(1000);
@@ -29,6 +30,10 @@ export const Credential = z.strictObject({
 });
 export type Credential = z.infer<typeof Credential>;
 
+/** For clients that know no proxy: port `listen` of the sandbox's loopback leads to `host` and `port`. */
+export const Forward = z.strictObject({ name: ServiceName, listen: Port, host: pattern, port: Port });
+export type Forward = z.infer<typeof Forward>;
+
 export const EgressPolicy = z.strictObject({
   presets: z.array(EgressPreset).default(["npm", "pypi", "maven", "go", "crates"]),
   allow: list(EgressRule),
@@ -36,6 +41,7 @@ export const EgressPolicy = z.strictObject({
   /** What happens to a public host that no rule names. */
   unlisted: z.enum(["ask", "deny"]).default("ask"),
   credentials: list(Credential),
+  forwards: z.array(Forward).max(32).default([]),
 });
 export type EgressPolicy = z.infer<typeof EgressPolicy>;
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { KiB } from "./limits.ts";
+import { Services } from "./services.ts";
 
 const Command = z
   .string()
@@ -18,6 +19,8 @@ export const ProjectSettings = z.strictObject({
   setup_seconds: z.int().min(1).max(86_400).optional(),
   /** Tells whether the project works. */
   check: Command.optional(),
+  /** Containers beside the sandbox, which only it can reach. */
+  services: Services.optional(),
 });
 export type ProjectSettings = z.infer<typeof ProjectSettings>;
 

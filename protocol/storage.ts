@@ -15,6 +15,7 @@ export const isStored: Record<EventType, boolean> = {
   rewound: true,
   forked: true,
   image_pinned: true,
+  service_pinned: true,
   grounded: true,
   assistant_message: true,
   tool_started: true,

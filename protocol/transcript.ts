@@ -20,6 +20,7 @@ function paragraphs(event: EventBody): string[] {
     case "run_started":
       return [`_Running on ${event.model}._`];
     case "image_pinned":
+    case "service_pinned":
       return [`_Image ${event.image} is ${event.digest}._`];
     case "assistant_message":
       if (event.for_user) return [];

@@ -38,6 +38,7 @@ export const projectPart = (config: Config) =>
     setup_inputs: config.setup_inputs,
     setup_seconds: config.setup_seconds,
     check: config.check,
+    services: config.services,
   }) satisfies Record<keyof ProjectSettings, unknown>;
 
 /** What a repository may set without being trusted. */

@@ -1,6 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { EgressPolicy } from "../../protocol/policy.ts";
 import type { Approver } from "../jobs/approver.ts";
+import type { Listeners } from "../sandbox/sandbox.ts";
 import { Authority } from "./authority.ts";
 import { clientSetup } from "./client-setup.ts";
 import { Credentials } from "./credentials.ts";
@@ -9,6 +10,7 @@ import { Dialer } from "./dialer.ts";
 import { Entrance } from "./entrance.ts";
 import { Gate } from "./gate.ts";
 import { type EgressEvent, Journal } from "./journal.ts";
+import { portForward } from "./port-forward.ts";
 import { rulesOf } from "./rules.ts";
 import { parseUpstream } from "./upstream.ts";
 
@@ -32,6 +34,8 @@ export interface Egress {
   env: Record<string, string>;
   files: Record<string, string | Uint8Array>;
   accept(connection: Duplex): void;
+  /** The ports of `policy.forwards`. */
+  listeners: Listeners;
   /** Sentences for the model about what was refused since the last call. */
   takeRefusals(): string[];
   /** Ends every connection, and resolves when their events have been emitted. */
@@ -47,8 +51,13 @@ export async function openEgress(options: EgressOptions): Promise<Egress> {
   const credentials = new Credentials(policy, secrets);
   const journal = new Journal((event) => options.emit(event));
   const dialer = new Dialer(extraCa);
-  const gate = new Gate(policy, approve, resolve, upstream);
-  const entrance = new Entrance({ gate, dialer, authority, credentials, journal });
+  const gateFor = (judged: EgressPolicy) => new Gate(judged, approve, resolve, upstream);
+  const entrance = new Entrance({ gate: gateFor(policy), dialer, authority, credentials, journal });
+  const listeners: Listeners = new Map();
+  for (const forward of policy.forwards) {
+    const serve = portForward(forward, policy, gateFor, { dialer, journal });
+    listeners.set(forward.listen, (connection) => entrance.accept(connection, serve));
+  }
   for (const name of credentials.missing) {
     journal.tell(`The secret ${name} is not set, so Drydock's proxy cannot add it to requests.`);
   }
@@ -57,6 +66,7 @@ export async function openEgress(options: EgressOptions): Promise<Egress> {
     env: { ...credentials.env, ...env },
     files,
     accept: (connection) => entrance.accept(connection),
+    listeners,
     takeRefusals: () => journal.takeRefusals(),
     async close() {
       await entrance.close();

@@ -42,7 +42,8 @@ export class Entrance {
     this.http.on("clientError", (error: NodeJS.ErrnoException, stream) => this.onClientError(error, stream));
   }
 
-  accept(connection: Duplex): void {
+  /** Without `serve`, the client is one that speaks to a proxy. */
+  accept(connection: Duplex, serve = (client: Client) => this.greet(client)): void {
     const client = new Client(connection);
     if (this.closed || connection.destroyed) {
       client.destroy();
@@ -51,7 +52,7 @@ export class Entrance {
     } else {
       this.clients.add(client);
       client.on("close", () => this.clients.delete(client));
-      this.track(client, this.greet(client));
+      this.track(client, serve(client));
     }
   }
 

@@ -28,7 +28,8 @@ export async function ensureBase(docker: Docker, onProgress: OnProgress): Promis
   if (reference === debianPackages) return fromPackages();
   try {
     // A malformed name fails the look-up too, and the pull says better what is wrong with it.
-    if (!(await imageId(docker, reference).catch(() => undefined))) await pullImage(docker, reference, onProgress);
+    if (!(await imageId(docker, reference).catch(() => undefined)))
+      await pullImage(docker, reference, onProgress, undefined, true);
     return { id: (await docker.getImage(reference).inspect()).Id, complete: false };
   } catch (pullError) {
     // A registry that says the chosen base does not exist has found a mistake, which a stand-in would hide.

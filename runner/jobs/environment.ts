@@ -1,20 +1,23 @@
 import type { Job } from "../../protocol/jobs.ts";
 import { endsRunAs, RunEnded } from "../agent/run-ended.ts";
 import { type Egress, openEgress } from "../egress/egress.ts";
-import { checkImage } from "../sandbox/allowed-images.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { openServices } from "../services/open.ts";
+import type { SessionServices } from "../services/session-services.ts";
 import type { SaveArtifact } from "../tools/tool.ts";
 import { traced } from "../traced.ts";
 import { type JobWorkspace, openWorkspace } from "../workspace/job-workspace.ts";
 import type { Approver } from "./approver.ts";
 import type { Journal } from "./journal.ts";
 import type { Lease } from "./lease.ts";
+import { allowedDigest } from "./pin-image.ts";
 import type { RunnerParts } from "./worker.ts";
 
 /** Where a job's tools run. */
 export interface Environment {
   sandbox: Sandbox;
   egress: Egress;
+  services: SessionServices;
   workspace: JobWorkspace;
 }
 
@@ -34,13 +37,14 @@ export interface EnvironmentParts {
 
 const SNAPSHOT_WAIT_MS = 15 * 60_000;
 
-async function pinImage({ job, runner, journal, signal }: EnvironmentParts): Promise<string> {
+async function pinImage(parts: EnvironmentParts): Promise<string> {
+  const { job, runner, journal, signal } = parts;
   const pinned = journal.state.summary.image_digest;
   const image = journal.state.image ?? job.image;
-  if (image) checkImage(job.policy.images, image);
   const report = (text: string) => journal.emit({ type: "progress", text });
-  const digest = pinned ?? (await runner.sandboxes.resolveImage(image, report, signal));
-  if (image) checkImage(job.policy.images, image, digest);
+  const digest = image
+    ? await allowedDigest(parts, image, pinned, !journal.state.image)
+    : (pinned ?? (await runner.sandboxes.resolveImage(null, report, signal)));
   if (!pinned) journal.emit({ type: "image_pinned", image: image ?? "default", digest });
   return digest;
 }
@@ -59,7 +63,8 @@ export async function openEnvironment(parts: EnvironmentParts): Promise<Environm
   const { job, runner, lease, journal, secrets, approve, saveArtifact, signal, onClose } = parts;
   const emit = journal.emit.bind(journal);
 
-  const { sandbox, egress } = await traced("sandbox.start", {}, async (span) => {
+  const { sandbox, egress, services } = await traced("sandbox.start", {}, async (span) => {
+    const services = openServices(parts);
     const [digest, egress] = await Promise.all([
       pinImage(parts),
       openEgress({ policy: job.policy.egress, secrets, approve, emit, ...runner.network }),
@@ -71,9 +76,10 @@ export async function openEnvironment(parts: EnvironmentParts): Promise<Environm
     const sandbox = await runner.sandboxes.open({
       ...request,
       onProxyConnection: (connection) => egress.accept(connection),
+      listeners: new Map([...egress.listeners, ...services.listeners]),
     });
     onClose(() => sandbox.release());
-    return { sandbox, egress };
+    return { sandbox, egress, services };
   }).catch(endsRunAs("sandbox_error"));
 
   const workspace = await traced("workspace.restore", {}, async () => {
@@ -94,7 +100,8 @@ export async function openEnvironment(parts: EnvironmentParts): Promise<Environm
     }).finally(() => signal.removeEventListener("abort", callOff));
   }).catch(endsRunAs("workspace_error"));
 
+  await services.ready.catch(endsRunAs("sandbox_error"));
   // No command may run in an image until the log says which it is.
   await journal.durable();
-  return { sandbox, egress, workspace };
+  return { sandbox, egress, services, workspace };
 }

@@ -14,6 +14,7 @@ import { systemPrompt } from "../agent/system-prompt.ts";
 import { vetHost } from "../egress/decide.ts";
 import { connectModel } from "../models/connect.ts";
 import { createGate } from "../permissions/gate.ts";
+import { describePorts } from "../services/ports.ts";
 import { sendGitSource } from "../sources/git-url.ts";
 import { sandboxPaths } from "../toolbox/operation.ts";
 import { toolSchemas } from "../tools/catalogue.ts";
@@ -161,10 +162,11 @@ export class JobRun {
       signal: waiting,
     });
     const executor = createExecutor({ environment, gate, journal, saveArtifact, cwd, signal });
+    const ports = describePorts(journal.state.project.services ?? {}, job.policy.egress.forwards);
     const answer = await runAgent({
       ...agent,
       tools: { schemas: toolSchemas, run: executor.run },
-      system: () => systemPrompt(cwd, conversation.grounding),
+      system: () => systemPrompt(cwd, conversation.grounding, ports),
     });
     // An answer does not hide a sandbox that could not start.
     await environment;

@@ -17,6 +17,8 @@ export class SessionState {
   project: ProjectSettings = {};
   /** The image that the session asked for, or else its fetched repository. Either goes over the operator's. */
   image: string | undefined;
+  /** By the image's name, as a service gave it. */
+  readonly serviceDigests = new Map<string, string>();
   summary = emptySummary;
   /** Of the run under way. */
   transcript: string[] = [];
@@ -42,6 +44,7 @@ export class SessionState {
   private followProject(event: StreamEvent): void {
     if (event.type === "session_created") this.image = event.image;
     if (event.type === "prompt") this.project = event.settings.project ?? this.project;
+    if (event.type === "service_pinned") this.serviceDigests.set(event.image, event.digest);
     if (event.type !== "grounded") return;
     const { image, ...project } = event.config ?? {};
     this.image ??= image;

@@ -6,7 +6,7 @@ import { Violation } from "./frames.ts";
  * A call is one channel, labelled `call`, with one JSON message each way. If it moves bytes as well, a channel
  * labelled `bytes` is opened just before it.
  */
-export const labels = { call: "call", bytes: "bytes", proxy: "proxy" } as const;
+export const labels = { call: "call", bytes: "bytes" } as const;
 
 export const MAX_MESSAGE_BYTES = 16 * MiB;
 

@@ -20,6 +20,22 @@ export interface Container {
   remove(): Promise<void>;
 }
 
+export interface ServiceSpec extends Pick<ContainerSpec, "digest" | "limits"> {
+  /** Folders that it may write to, besides the image's VOLUMEs and the usual temporary ones. */
+  writable: string[];
+}
+
+/** What an image runs when it is left to itself. */
+export interface ImageProgram {
+  entrypoint: string[];
+  command: string[];
+  cwd: string;
+}
+
+export interface ServiceContainer extends Container {
+  program: ImageProgram;
+}
+
 /** Remembers which volume belongs to which key. */
 export interface Ledger {
   /** Most recently used first. */
@@ -34,6 +50,8 @@ export interface Backend {
   resolveImage: Sandboxes["resolveImage"];
   /** Starts `command` in a hardened container. A failure leaves no container. */
   start(spec: ContainerSpec, command: string[], signal: AbortSignal): Promise<Container>;
+  /** The same for a service: as the image's user, and with no volume. */
+  startService(spec: ServiceSpec, command: string[], signal: AbortSignal): Promise<ServiceContainer>;
   removeVolume(volume: string): Promise<void>;
   close(): Promise<void>;
 }

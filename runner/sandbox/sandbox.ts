@@ -3,6 +3,8 @@ import type { z } from "zod";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { SandboxLimits } from "../../protocol/settings.ts";
 import type { Operations } from "../toolbox/operations.ts";
+import type { ServiceContainer, ServiceSpec } from "./backend.ts";
+import type { Toolbox } from "./toolbox.ts";
 
 export interface CallOptions {
   signal?: AbortSignal;
@@ -23,8 +25,23 @@ export interface Sandbox {
     result: z.ZodType<Result>,
     options?: CallOptions,
   ): Promise<Result>;
+  /** A connection to a port of the sandbox's loopback. The stream fails with an error if nothing listens there. */
+  dial(port: number): Promise<Duplex>;
   /** Removes the container. The volume stays as a cache, unless it is discarded. */
   release(options?: { discardVolume?: boolean }): Promise<void>;
+}
+
+/** By port of a container's loopback: what gets each connection made to it. */
+export type Listeners = Map<number, (connection: Duplex) => void>;
+
+/** A container in which a toolbox waits to run a service. Removing it is the caller's job. */
+export interface ServiceBox extends Pick<ServiceContainer, "program" | "imageEnv" | "stderr"> {
+  toolbox: Toolbox;
+}
+
+export interface PullOptions {
+  /** Whether a pull may use the runner's own logins to registries. */
+  signIn?: boolean;
 }
 
 export interface SandboxRequest {
@@ -39,6 +56,8 @@ export interface SandboxRequest {
   files: Record<string, string | Uint8Array>;
   /** Gets each connection made to 127.0.0.1:PROXY_PORT inside the sandbox. */
   onProxyConnection(connection: Duplex): void;
+  /** Further ports, which each container opens before its first command. */
+  listeners?: Listeners;
   signal: AbortSignal;
 }
 
@@ -46,8 +65,14 @@ export const PROXY_PORT = 3128;
 
 export interface Sandboxes {
   /** Gives `repository@sha256:…`, or the image's id when it has no registry. Null means the default image. */
-  resolveImage(reference: string | null, onProgress: (text: string) => void, signal: AbortSignal): Promise<string>;
+  resolveImage(
+    reference: string | null,
+    onProgress: (text: string) => void,
+    signal: AbortSignal,
+    options?: PullOptions,
+  ): Promise<string>;
   open(request: SandboxRequest): Promise<Sandbox>;
+  openService(spec: ServiceSpec, signal: AbortSignal): Promise<ServiceBox>;
   /** Removes what a killed runner left behind. Otherwise that waits for the first job. */
   tidy(): Promise<void>;
   /** Removes every container, the pool's too. */

@@ -5,6 +5,7 @@ import type { Backend, SandboxLog } from "./backend.ts";
 import { Pool } from "./pool.ts";
 import type { Sandboxes } from "./sandbox.ts";
 import { SessionSandbox, unlessAborted } from "./session-sandbox.ts";
+import { Toolbox } from "./toolbox.ts";
 
 export interface SandboxesOptions {
   log: SandboxLog;
@@ -18,7 +19,7 @@ export interface SandboxesOptions {
 export function createSandboxes(connect: () => Promise<Backend>, options: SandboxesOptions): Sandboxes {
   const { log, poolSize: size = 4, patienceMs = 30_000 } = options;
   const live = new Set<SessionSandbox>();
-  let connection: Promise<{ backend: Backend; pool: Pool }> | undefined;
+  let connection: Promise<{ backend: Backend; pool: Pool; script: Buffer }> | undefined;
   let closing: Promise<void> | undefined;
 
   function refuseWhenClosed() {
@@ -30,7 +31,7 @@ export function createSandboxes(connect: () => Promise<Backend>, options: Sandbo
     connection ??= (async () => {
       const script = await readFile(builtFile("toolbox.cjs"));
       const backend = await connect();
-      return { backend, pool: new Pool(backend, { script, size, patienceMs, log }) };
+      return { backend, script, pool: new Pool(backend, { script, size, patienceMs, log }) };
     })().catch((error) => {
       connection = undefined;
       throw error;
@@ -47,9 +48,9 @@ export function createSandboxes(connect: () => Promise<Backend>, options: Sandbo
   }
 
   return {
-    resolveImage: (reference, onProgress, signal) =>
+    resolveImage: (reference, onProgress, signal, options) =>
       unlessAborted(
-        connected().then(({ backend }) => backend.resolveImage(reference, onProgress, signal)),
+        connected().then(({ backend }) => backend.resolveImage(reference, onProgress, signal, options)),
         signal,
       ),
 
@@ -65,6 +66,11 @@ export function createSandboxes(connect: () => Promise<Backend>, options: Sandbo
         void sandbox.release();
         throw error;
       }
+    },
+
+    async openService(spec, signal) {
+      const { backend, script } = await unlessAborted(connected(), signal);
+      return Toolbox.forService(backend, spec, { script, patienceMs }, signal);
     },
 
     tidy: async () => void (await connected()),

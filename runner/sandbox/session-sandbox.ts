@@ -1,3 +1,4 @@
+import type { Duplex } from "node:stream";
 import { DrydockError, isKind, messageOf } from "../../protocol/errors.ts";
 import type { ContainerSpec, Ledger } from "./backend.ts";
 import type { Pool } from "./pool.ts";
@@ -72,6 +73,10 @@ export class SessionSandbox implements Sandbox {
       this.#quiet.refresh();
     }
   };
+
+  async dial(port: number): Promise<Duplex> {
+    return (await this.toolbox()).dial(port);
+  }
 
   release({ discardVolume = false } = {}): Promise<void> {
     this.#release ??= this.#end(discardVolume);

@@ -3,17 +3,27 @@ import { z } from "zod";
 import { DrydockError } from "../../protocol/errors.ts";
 import { call } from "../pipe/call.ts";
 import { Violation } from "../pipe/frames.ts";
-import { labels } from "../pipe/messages.ts";
 import { Pipe } from "../pipe/pipe.ts";
+import { portLabel, portOf } from "../pipe/ports.ts";
 import { sandboxPaths } from "../toolbox/operation.ts";
-import type { Backend, Container, ContainerSpec } from "./backend.ts";
-import type { Sandbox, SandboxRequest } from "./sandbox.ts";
+import type { Backend, Container, ContainerSpec, ServiceSpec } from "./backend.ts";
+import { type Listeners, PROXY_PORT, type Sandbox, type SandboxRequest, type ServiceBox } from "./sandbox.ts";
 
 /** Reads the toolbox script from standard input and runs it, so that a runner and its toolbox never differ. */
 const bootstrap = (size: number) => `
   const script = Buffer.alloc(${size});
   for (let at = 0; at < script.length; ) at += fs.readSync(0, script, at, script.length - at) || process.exit(1);
   new Function("require", "module", "exports", script.toString())(require, module, exports);`;
+
+const commandFor = ({ script }: ToolboxSettings) => [
+  `${sandboxPaths.toolbox}/bin/node`,
+  "--v8-pool-size=1",
+  "-e",
+  bootstrap(script.length),
+];
+
+/** Connections leave this many of the runner's channels to calls. */
+const KEPT_FOR_CALLS = 48;
 
 /** Silence is counted in ticks and not by the clock, so a laptop that wakes up blames nobody. */
 const SILENT_TICKS = 6;
@@ -34,13 +44,12 @@ export class Toolbox {
   fate: string | undefined;
   readonly #pipe: Pipe;
   readonly #watchdog: NodeJS.Timeout;
-  #onProxyConnection = (connection: Duplex): void => void connection.destroy();
+  readonly #listeners: Listeners = new Map([[PROXY_PORT, (connection) => connection.destroy()]]);
   #removal: Promise<void> | undefined;
   #calls = 0;
 
   static async start(backend: Backend, spec: ContainerSpec, settings: ToolboxSettings, signal: AbortSignal) {
-    const command = [`${sandboxPaths.toolbox}/bin/node`, "--v8-pool-size=1", "-e", bootstrap(settings.script.length)];
-    const container = await backend.start(spec, command, signal);
+    const container = await backend.start(spec, commandFor(settings), signal);
     const toolbox = new Toolbox(container, settings);
     try {
       const input = { imageEnv: container.imageEnv, limits: spec.limits };
@@ -58,6 +67,17 @@ export class Toolbox {
     );
   }
 
+  static async forService(
+    backend: Backend,
+    spec: ServiceSpec,
+    settings: ToolboxSettings,
+    signal: AbortSignal,
+  ): Promise<ServiceBox> {
+    const container = await backend.startService(spec, commandFor(settings), signal);
+    const { program, imageEnv, stderr } = container;
+    return { toolbox: new Toolbox(container, settings), program, imageEnv, stderr };
+  }
+
   private constructor(
     private readonly container: Container,
     { script, patienceMs }: ToolboxSettings,
@@ -68,8 +88,9 @@ export class Toolbox {
       output: container.stdin,
       side: "runner",
       onChannel: (channel, label) => {
-        if (label !== labels.proxy) throw new Violation("a channel that is not for the proxy");
-        this.#onProxyConnection(channel);
+        const listener = this.#listeners.get(portOf(label) ?? 0);
+        if (!listener) throw new Violation("a channel that is not for a port it listens on");
+        listener(channel);
       },
       onClose: (reason) => {
         if (reason instanceof Violation) this.fate = `its toolbox broke the protocol by sending ${reason.message}`;
@@ -90,10 +111,18 @@ export class Toolbox {
     }, patienceMs / SILENT_TICKS).unref();
   }
 
-  async begin({ env, files, onProxyConnection }: SandboxRequest): Promise<void> {
-    this.#onProxyConnection = onProxyConnection;
+  async begin({ env, files, onProxyConnection, listeners = new Map() }: SandboxRequest): Promise<void> {
+    this.#listeners.set(PROXY_PORT, onProxyConnection);
+    for (const [port, listener] of listeners) this.#listeners.set(port, listener);
+    if (listeners.size > 0) await this.call("listen", { ports: [...listeners.keys()] }, z.void());
     const encoded = Object.entries(files).map(([path, content]) => [path, Buffer.from(content).toString("base64")]);
     await this.call("begin", { env, files: Object.fromEntries(encoded) }, z.void());
+  }
+
+  /** A connection to a port of the container's loopback. It fails with an error if nothing listens there. */
+  dial(port: number): Duplex {
+    if (this.#pipe.room <= KEPT_FOR_CALLS) throw new Error("Too many connections are open. Close some and try again.");
+    return this.#pipe.open(portLabel(port));
   }
 
   readonly call: Sandbox["call"] = async (name, input, schema, options = {}) => {

@@ -1,4 +1,5 @@
 import type { Readable, Writable } from "node:stream";
+import type { Pipe } from "../pipe/pipe.ts";
 
 /** Where things are inside every sandbox. */
 export const sandboxPaths = {
@@ -19,6 +20,8 @@ export interface OperationContext {
   /** Bytes to the runner, with back pressure. It is ended for you when the operation returns. */
   download: Writable;
   signal: AbortSignal;
+  /** For channels that outlive the call. */
+  pipe: Pipe;
   workspace: string;
   home: string;
   state: string;

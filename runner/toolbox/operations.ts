@@ -1,6 +1,8 @@
 import { fileOperations } from "./files/operations.ts";
 import { lifecycleOperations } from "./lifecycle.ts";
 import type { Operation } from "./operation.ts";
+import { portOperations } from "./ports.ts";
+import { serviceOperations } from "./service.ts";
 import { shellOperations } from "./shell/operations.ts";
 import { workspaceOperations } from "./workspace/operations.ts";
 
@@ -10,6 +12,8 @@ export const operations = {
   ...shellOperations,
   ...fileOperations,
   ...workspaceOperations,
+  ...portOperations,
+  ...serviceOperations,
 } satisfies Record<string, Operation>;
 
 export type Operations = typeof operations;

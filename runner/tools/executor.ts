@@ -49,7 +49,7 @@ export function createExecutor({ environment, gate, journal, saveArtifact, cwd, 
     const refusal = await gate.refusal(call, tool, args);
     if (refusal) return refusal;
 
-    const { sandbox, egress } = await environment;
+    const { sandbox, egress, services } = await environment;
     if (mayWrite(call.name)) await capturing;
     if (journal.state.recovery.isParked(call.id)) {
       journal.emit({ type: "tool_started", call_id: call.id });
@@ -62,7 +62,7 @@ export function createExecutor({ environment, gate, journal, saveArtifact, cwd, 
       signal.throwIfAborted();
       return { failed: true, output: messageOf(error), images: undefined, artifact: undefined };
     });
-    const text = [output, ...egress.takeRefusals()].filter(Boolean).join("\n");
+    const text = [output, ...egress.takeRefusals(), ...services.takeNews()].filter(Boolean).join("\n");
     return {
       outcome: signal.aborted ? "interrupted" : failed ? "error" : "ok",
       output: text || "(no output)",

@@ -15,7 +15,12 @@ test("neighbouring reads run together, and a write runs alone and is captured be
   const results: string[] = [];
   const executor = createExecutor({
     ...context,
-    environment: Promise.resolve({ sandbox: watched, workspace, egress: { takeRefusals: () => [] } }),
+    environment: Promise.resolve({
+      sandbox: watched,
+      workspace,
+      egress: { takeRefusals: () => [] },
+      services: { takeNews: () => [] },
+    }),
     gate: { refusal: async () => undefined, deniedPaths: () => [] },
     journal: { emit: (event) => results.push(`${event.call_id} ${event.outcome}`) },
   } as any);

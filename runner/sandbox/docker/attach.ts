@@ -4,7 +4,7 @@ import type { Container } from "../backend.ts";
 
 const HEADER_BYTES = 8;
 const STDOUT = 1;
-const KEPT_STDERR_LENGTH = 1000;
+const KEPT_STDERR_LENGTH = 2000;
 
 /** Separates the two streams in what the engine sends. A frame is never held whole, whatever length it claims. */
 export function demultiplexer(onBytes: (stream: number, bytes: Buffer) => void): (chunk: Buffer) => void {

@@ -4,12 +4,14 @@ import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import { connectEngine } from "../../engine/connect.ts";
 import { ensureDefaultImage, ensureToolboxImage } from "../../images/provide.ts";
 import { sandboxPaths } from "../../toolbox/operation.ts";
-import type { Backend, Container, ContainerSpec, SandboxLog } from "../backend.ts";
+import type { Backend, Container, ContainerSpec, SandboxLog, ServiceContainer, ServiceSpec } from "../backend.ts";
+import type { PullOptions } from "../sandbox.ts";
 import { attach } from "./attach.ts";
 import { containerOptions, environmentOf, SANDBOX_USER } from "./hardening.ts";
 import { digestOf, obtainImage } from "./images.ts";
 import { reapOrphans } from "./orphans.ts";
 import { type Labels, labelNames, putFiles, removeContainer, removeVolume, unlessMissing } from "./resources.ts";
+import { programOf, serviceOptions } from "./service-options.ts";
 import { holdSlots, type Slot } from "./slots.ts";
 import { ensureToolboxVolume, removeOldToolboxVolumes, type ToolboxVolume } from "./toolbox-volume.ts";
 
@@ -27,6 +29,13 @@ function explained(cause: unknown): Error {
   if (cause instanceof DrydockError) return cause;
   const next = "Check that the engine is running and has disk space, then try again.";
   return new DrydockError("unavailable", `The container engine failed: ${messageOf(cause).trim()}. ${next}`, { cause });
+}
+
+async function launch(container: Docker.Container, image: Docker.ImageInspectInfo): Promise<Container> {
+  const streams = await attach(container);
+  await container.start();
+  const remove = () => removeContainer(container).catch((error) => Promise.reject(explained(error)));
+  return { ...streams, imageEnv: environmentOf(image), remove };
 }
 
 export async function connectDockerBackend(home: string, log: SandboxLog): Promise<Backend> {
@@ -59,12 +68,17 @@ class DockerBackend implements Backend {
     this.#labels = { [labelNames.slot]: ledger.id, [labelNames.home]: home };
   }
 
-  async resolveImage(reference: string | null, onProgress: OnProgress, signal: AbortSignal): Promise<string> {
+  async resolveImage(
+    reference: string | null,
+    onProgress: OnProgress,
+    signal: AbortSignal,
+    options?: PullOptions,
+  ): Promise<string> {
     try {
       const digest =
         reference === null
           ? await ensureDefaultImage(this.docker, onProgress)
-          : digestOf(reference, await obtainImage(this.docker, reference, onProgress, signal));
+          : digestOf(reference, await obtainImage(this.docker, reference, onProgress, signal, options));
       // On first use this builds an image, and only here is somebody listening for progress.
       await this.#toolboxVolume(onProgress);
       return digest;
@@ -96,14 +110,26 @@ class DockerBackend implements Backend {
           volumeFolders.map((folder) => [folder]),
         );
       unfinishedVolume = false;
-      const streams = await attach(created);
-      await created.start();
-      const remove = () => removeContainer(created).catch((error) => Promise.reject(explained(error)));
-      return { ...streams, imageEnv: environmentOf(image), remove };
+      return await launch(created, image);
     } catch (error) {
       // What cannot be removed now is an orphan for the next start of the runner.
       if (container) await removeContainer(container).catch(() => {});
       if (unfinishedVolume) await this.removeVolume(spec.volume).catch(() => {});
+      signal.throwIfAborted();
+      throw explained(error);
+    }
+  }
+
+  async startService(spec: ServiceSpec, command: string[], signal: AbortSignal): Promise<ServiceContainer> {
+    let container: Docker.Container | undefined;
+    try {
+      const image = await obtainImage(this.docker, spec.digest, silently, signal);
+      const toolbox = await this.#toolboxVolume(silently);
+      const surroundings = { image, toolbox, engineCpus: this.engineCpus, labels: this.#labels };
+      container = await this.docker.createContainer(serviceOptions(spec, command, surroundings));
+      return { ...(await launch(container, image)), program: programOf(image) };
+    } catch (error) {
+      if (container) await removeContainer(container).catch(() => {});
       signal.throwIfAborted();
       throw explained(error);
     }

@@ -18,16 +18,22 @@ export interface Surroundings {
 export const environmentOf = (image: Docker.ImageInspectInfo): Record<string, string> =>
   Object.fromEntries((image.Config?.Env ?? []).map((entry) => entry.split(/=(.*)/s, 2)));
 
-/** All that the engine is told about a sandbox. Of the image's own settings, none is left in force. */
-export function containerOptions(
-  { limits, volume }: ContainerSpec,
+/** A tmpfs counts as memory, so a full one must leave room for the toolbox. */
+export const scratch = (mib: number) => `rw,exec,nosuid,nodev,mode=1777,size=${Math.floor(mib)}m`;
+
+/** All that the engine is told about a sandbox. */
+export const containerOptions = ({ limits, volume }: ContainerSpec, command: string[], surroundings: Surroundings) =>
+  confinedOptions(limits, [`${volume}:${sandboxPaths.volume}:nocopy`], command, surroundings);
+
+/** Of the image's own settings, none is left in force. */
+export function confinedOptions(
+  limits: ContainerSpec["limits"],
+  binds: string[],
   command: string[],
   { image, toolbox, engineCpus, labels }: Surroundings,
 ): Docker.ContainerCreateOptions {
   const ownEnv = { PATH: `${sandboxPaths.toolbox}/bin`, HOME: sandboxPaths.home };
-  // A tmpfs counts as memory, so a full one must leave room for the toolbox.
-  const scratch = (mib: number) => `rw,exec,nosuid,nodev,mode=1777,size=${Math.floor(mib)}m`;
-  const taken = ["/tmp", sandboxPaths.toolbox, sandboxPaths.volume];
+  const taken = ["/tmp", sandboxPaths.toolbox, ...binds.map((bind) => bind.split(":")[1])];
   // Left alone, each VOLUME of the image would become a volume outside the disk limit.
   const imageVolumes = Object.keys(image.Config?.Volumes ?? {})
     .map((path) => posix.resolve("/", path))
@@ -68,11 +74,7 @@ export function containerOptions(
         ...Object.fromEntries(imageVolumes.map((path) => [path, scratch(limits.memory_mib / 8)])),
         "/tmp": scratch(limits.memory_mib / 2),
       },
-      Binds: [
-        `${toolbox.name}:${sandboxPaths.toolbox}:ro,nocopy`,
-        `${toolbox.hostsFile}:/etc/hosts:ro`,
-        `${volume}:${sandboxPaths.volume}:nocopy`,
-      ],
+      Binds: [`${toolbox.name}:${sandboxPaths.toolbox}:ro,nocopy`, `${toolbox.hostsFile}:/etc/hosts:ro`, ...binds],
     },
   };
 }

@@ -1,6 +1,7 @@
 import type Docker from "dockerode";
 import { DrydockError } from "../../../protocol/errors.ts";
 import { pullImage } from "../../engine/pull.ts";
+import type { PullOptions } from "../sandbox.ts";
 import { statusOf, unlessMissing } from "./resources.ts";
 
 // A reference becomes part of a URL, so it may hold nothing that means something there.
@@ -15,6 +16,7 @@ export async function obtainImage(
   reference: string,
   onProgress: (text: string) => void,
   signal: AbortSignal,
+  { signIn }: PullOptions = {},
 ): Promise<Docker.ImageInspectInfo> {
   if (!REFERENCE.test(reference)) {
     const shown = JSON.stringify(reference.slice(0, 200));
@@ -33,7 +35,7 @@ export async function obtainImage(
         "Load it into this engine, or start a new session with an image from a registry.",
     );
   }
-  await pullImage(docker, reference, onProgress, signal);
+  await pullImage(docker, reference, onProgress, signal, signIn);
   return image.inspect();
 }
 
