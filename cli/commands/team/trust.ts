@@ -19,7 +19,7 @@ export async function trustOnServer(action: "grant" | "status" | "revoke", optio
     }
     const policy = RepositoryPolicy.parse(config.policy);
     // A rule that cannot be read is refused now, not in each of the repository's runs.
-    rulesOf({ ...policy.egress, unlisted: "deny" });
+    rulesOf({ ...policy.egress, unlisted: "deny", forwards: [] });
     const body = { repository: config.name, policy };
     await client.call("PUT /v1/projects/{project}/trust/{config}", { project, config: config.digest, body });
   } else if (action === "revoke") {
