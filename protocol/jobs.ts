@@ -40,6 +40,8 @@ export const Job = Lease.extend({
   /** A budget applies, so each model call must be reserved first. */
   budgeted: z.boolean(),
   sandbox: SandboxLimits,
+  /** The operator's certificate authorities, as PEM. */
+  ca: z.string().optional(),
   sleep_after_seconds: z.number(),
   /** Equal only for sessions of one owner on one source, which may therefore use the same volume in turn. */
   volume_key: Sha256,
@@ -48,7 +50,11 @@ export const Job = Lease.extend({
 export type Job = z.infer<typeof Job>;
 
 export const secretsOf = (job: Pick<Job, "policy" | "endpoint">): Pick<JobClaims, "secrets" | "model_key"> => ({
-  secrets: [...new Set(job.policy.egress.credentials.map((credential) => credential.secret))],
+  secrets: [
+    ...new Set(
+      [...job.policy.egress.credentials, ...job.policy.egress.registries].flatMap(({ secret }) => secret ?? []),
+    ),
+  ],
   model_key: job.endpoint?.api_key_secret,
 });
 

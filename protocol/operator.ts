@@ -13,6 +13,8 @@ export const OperatorSettings = z.strictObject({
   /** The size of each model's context, for clients to show how full it is. */
   context_tokens: z.record(ModelName, z.int().min(1)).default({}),
   policy: Policy.prefault({}),
+  /** A company's certificate authorities, as PEM, for sandboxes, the proxy and the runner's git. */
+  ca: z.string().optional(),
   sandbox: SandboxLimits.prefault({}),
   /** How long a run keeps its sandbox while a tool call waits for approval. */
   sleep_after_seconds: z

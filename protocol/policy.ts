@@ -34,6 +34,43 @@ export type Credential = z.infer<typeof Credential>;
 export const Forward = z.strictObject({ name: ServiceName, listen: Port, host: pattern, port: Port });
 export type Forward = z.infer<typeof Forward>;
 
+const registry = {
+  /** It is written into configuration files as it is. */
+  url: pattern
+    .regex(
+      /^https:\/\/[\w.-]+(:\d+)?(\/[\w.~%@+-]+)*\/?$/,
+      "write it as https://HOST/PATH, with no credentials or query",
+    )
+    .refine((url) => URL.canParse(url), "it is not a URL"),
+  secret: SecretName.optional(),
+  /** With it the secret is a Basic password; without, a Bearer token. */
+  username: pattern.regex(/^[^:]+$/, "a user name has no colon").optional(),
+  /** Where on its host the registry keeps files, besides below its URL. */
+  extra_paths: EgressRule.shape.paths,
+  public_only: EgressRule.shape.public_only,
+};
+
+/** Package managers are set up to use it, downloads from it are allowed, and the proxy adds its secret to them. */
+export const Registry = z.discriminatedUnion("kind", [
+  z.strictObject({
+    kind: z.literal("npm"),
+    ...registry,
+    /** Absent, it is the default registry. */
+    scopes: z
+      .array(pattern.regex(/^@[\w.-]+$/, "write it like @corp"))
+      .min(1)
+      .max(100)
+      .optional(),
+  }),
+  z.strictObject({ kind: z.literal("pypi"), ...registry }),
+  z.strictObject({
+    kind: z.literal("maven"),
+    ...registry,
+    mirror_of: pattern.regex(/^[\w.*,!:-]+$/, "write it as Maven's mirrorOf, like central or *").optional(),
+  }),
+]);
+export type Registry = z.infer<typeof Registry>;
+
 export const EgressPolicy = z.strictObject({
   presets: z.array(EgressPreset).default(["npm", "pypi", "maven", "go", "crates"]),
   allow: list(EgressRule),
@@ -41,6 +78,7 @@ export const EgressPolicy = z.strictObject({
   /** What happens to a public host that no rule names. */
   unlisted: z.enum(["ask", "deny"]).default("ask"),
   credentials: list(Credential),
+  registries: z.array(Registry).max(100).default([]),
   forwards: z.array(Forward).max(32).default([]),
 });
 export type EgressPolicy = z.infer<typeof EgressPolicy>;

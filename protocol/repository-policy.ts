@@ -3,7 +3,7 @@ import { EgressPolicy, EgressPreset, PermissionPolicy, type Policy, restrict } f
 
 /** What a repository adds to a project's policy once it is trusted. It has no field that takes anything away. */
 export const RepositoryPolicy = z.strictObject({
-  egress: EgressPolicy.pick({ allow: true, deny: true, credentials: true })
+  egress: EgressPolicy.pick({ allow: true, deny: true, credentials: true, registries: true })
     .extend({ presets: z.array(EgressPreset).max(100).default([]) })
     .prefault({}),
   permissions: PermissionPolicy.pick({ allow: true, ask: true, deny: true }).prefault({}),
@@ -19,6 +19,7 @@ export function withRepository(policy: Policy, added: RepositoryPolicy): Policy 
       presets: [...new Set([...egress.presets, ...added.egress.presets])],
       allow: [...egress.allow, ...added.egress.allow.map((rule) => ({ ...rule, public_only: true }))],
       credentials: [...egress.credentials, ...added.egress.credentials],
+      registries: [...egress.registries, ...added.egress.registries.map((one) => ({ ...one, public_only: true }))],
     },
     permissions: { ...permissions, allow: [...permissions.allow, ...added.permissions.allow] },
   };

@@ -1,4 +1,6 @@
+import { readFileSync, statSync } from "node:fs";
 import type { z } from "zod";
+import { MiB } from "../../protocol/limits.ts";
 import type { OperatorSettings } from "../../protocol/operator.ts";
 import { UsageError } from "../exit.ts";
 import type { Config } from "./schema.ts";
@@ -16,6 +18,15 @@ function openaiFromEnvironment(): Operator["providers"] {
   return { openai: { base_url, api_key: OPENAI_API_KEY?.trim() || undefined } };
 }
 
+/** Sandboxes get what this gives, so a key in the same file is left behind. */
+function readAuthorities(path: string): string {
+  const file = statSync(path, { throwIfNoEntry: false });
+  const text = file?.isFile() && file.size <= MiB ? readFileSync(path, "utf8") : "";
+  const certificates = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+  if (certificates) return `${certificates.join("\n")}\n`;
+  throw new UsageError(`ca_file names ${path}, which is not a file of PEM certificates of at most 1 MiB. Correct it.`);
+}
+
 /** What jobs run under, with each provider's key read from the environment. */
 export function operatorSettings({
   model,
@@ -23,6 +34,7 @@ export function operatorSettings({
   prices,
   context_tokens,
   policy,
+  ca_file,
   sandbox,
   sleep_after_seconds,
   providers = {},
@@ -37,6 +49,7 @@ export function operatorSettings({
     prices,
     context_tokens,
     policy,
+    ca: ca_file && readAuthorities(ca_file),
     sandbox,
     sleep_after_seconds,
     providers: { ...openaiFromEnvironment(), ...Object.fromEntries(configured) },

@@ -1,3 +1,4 @@
+import { isAbsolute } from "node:path";
 import { z } from "zod";
 import { OperatorSettings } from "../../protocol/operator.ts";
 import { PermissionMode } from "../../protocol/policy.ts";
@@ -20,9 +21,11 @@ export const ServerConfig = z.strictObject({
   retention_days: z.int().min(1).max(36_500).optional(),
 });
 
-export const Config = OperatorSettings.omit({ providers: true }).extend({
+export const Config = OperatorSettings.omit({ providers: true, ca: true }).extend({
   ...ProjectSettings.shape,
   providers: z.record(z.string().regex(/^[a-z0-9-]+$/), Provider).optional(),
+  /** A PEM file of a company's certificate authorities. */
+  ca_file: z.string().refine(isAbsolute, "give an absolute path").optional(),
   server: ServerConfig.optional(),
   /** The project of a remote session. */
   project: ProjectName.optional(),

@@ -13,7 +13,13 @@ export async function readRepositoryConfig({ root, source }: Tree) {
   const config = await readConfig(path);
   const { egress, permissions } = config.policy ?? {};
   const policy = {
-    egress: { presets: egress?.presets, allow: egress?.allow, deny: egress?.deny, credentials: egress?.credentials },
+    egress: {
+      presets: egress?.presets,
+      allow: egress?.allow,
+      deny: egress?.deny,
+      credentials: egress?.credentials,
+      registries: egress?.registries,
+    },
     permissions: { allow: permissions?.allow, ask: permissions?.ask, deny: permissions?.deny },
   };
   return {
@@ -23,7 +29,7 @@ export async function readRepositoryConfig({ root, source }: Tree) {
     policy,
     needingTrust: settingsBeyond(policy, restrictionOf(config), "policy"),
     neverApplied: settingsBeyond(
-      { providers: config.providers, sandbox: config.sandbox, policy: config.policy },
+      { providers: config.providers, sandbox: config.sandbox, ca_file: config.ca_file, policy: config.policy },
       { policy },
     ),
   };

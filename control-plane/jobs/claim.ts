@@ -117,6 +117,7 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
     granted: grants.map((grant) => grant.key),
     budgeted: await startMeter(draft, operator.prices[model]),
     sandbox: operator.sandbox,
+    ca: operator.ca,
     sleep_after_seconds: operator.sleep_after_seconds,
     volume_key: session.source,
     traceparent: asked.traceparent,

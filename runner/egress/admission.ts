@@ -61,5 +61,5 @@ export async function admitRequest(
   const headers = without(endToEnd(incoming), inspect ? overrides : []);
   if (chunked) headers.push(["Transfer-Encoding", "chunked"]);
   else if (length === undefined && method !== "GET" && method !== "HEAD") headers.push(["Content-Length", "0"]);
-  return { route, secure, method, resource, path, sends, ...credentials.apply(target, secure, headers) };
+  return { route, secure, method, resource, path, sends, ...credentials.apply(target, secure, request, headers) };
 }

@@ -1,3 +1,7 @@
+import type { Registry } from "../../protocol/policy.ts";
+import { gradleInit, mavenRepositories } from "../registries/jvm.ts";
+import { npmrc } from "../registries/npm.ts";
+import { pythonIndexes } from "../registries/python.ts";
 import { PROXY_PORT } from "../sandbox/sandbox.ts";
 import { sandboxPaths } from "../toolbox/operation.ts";
 import { nodePreload } from "./node-preload.ts";
@@ -11,6 +15,8 @@ const paths = {
   java: `${folder}/truststore.jks`,
   preload: `${folder}/fetch.cjs`,
   maven: `${sandboxPaths.home}/.m2/settings.xml`,
+  gradle: `${sandboxPaths.home}/.gradle/init.d/drydock.gradle`,
+  npm: `${sandboxPaths.home}/.npmrc`,
 };
 
 const proxy = `http://127.0.0.1:${PROXY_PORT}`;
@@ -59,17 +65,21 @@ const mavenProxy = (scheme: string) => `    <proxy>
       <nonProxyHosts>${javaDirect}</nonProxyHosts>
     </proxy>
 `;
-const mavenSettings = `<settings>\n  <proxies>\n${schemes.map(mavenProxy).join("")}  </proxies>\n</settings>\n`;
+const mavenProxies = `  <proxies>\n${schemes.map(mavenProxy).join("")}  </proxies>\n`;
 
-/** The variables and files that make a sandbox's programs use the proxy, and trust these authorities too. */
-export function clientSetup(authorities: string[]) {
+/** The variables and files that make a sandbox's programs use the proxy and these registries, and trust these authorities too. */
+export function clientSetup(authorities: string[], registries: Registry[]) {
+  const npm = registries.filter((registry) => registry.kind === "npm");
+  const maven = registries.filter((registry) => registry.kind === "maven");
   const { pem, java } = trustStores(authorities);
   const files = {
     [paths.bundle]: pem,
     [paths.extra]: authorities.join("\n"),
     [paths.java]: java,
     [paths.preload]: nodePreload,
-    [paths.maven]: mavenSettings,
+    [paths.maven]: `<settings>\n${mavenProxies}${mavenRepositories(maven)}</settings>\n`,
+    ...(maven.length > 0 && { [paths.gradle]: gradleInit(maven) }),
+    ...(npm.length > 0 && { [paths.npm]: npmrc(npm) }),
   };
-  return { env, files };
+  return { env: { ...env, ...pythonIndexes(registries.filter(({ kind }) => kind === "pypi")) }, files };
 }

@@ -61,7 +61,7 @@ export async function openEgress(options: EgressOptions): Promise<Egress> {
   for (const name of credentials.missing) {
     journal.tell(`The secret ${name} is not set, so Drydock's proxy cannot add it to requests.`);
   }
-  const { env, files } = clientSetup([authority.certificate, ...extraCa]);
+  const { env, files } = clientSetup([authority.certificate, ...extraCa], policy.registries);
   return {
     env: { ...credentials.env, ...env },
     files,

@@ -1,4 +1,5 @@
 import type { EgressPolicy, EgressRule } from "../../protocol/policy.ts";
+import { downloadRule } from "../registries/access.ts";
 import { type HostPattern, requireHostPattern } from "./host-patterns.ts";
 import { matchesPath, parsePath } from "./paths.ts";
 import { presets } from "./presets.ts";
@@ -26,6 +27,7 @@ export interface Rules {
   allow: Rule[];
   deny: Rule[];
   credentials: Rule[];
+  registries: Rule[];
 }
 
 function compile(
@@ -48,11 +50,16 @@ function compile(
 export const WEB_PORTS = [80, 443];
 const compiled = new WeakMap<EgressPolicy, Rules>();
 
-/** A policy's rules, in the order they are tried; `credentials` is in the policy's order. */
+/** A policy's rules, in the order they are tried; `credentials` and `registries` are in the policy's order. */
 export function rulesOf(policy: EgressPolicy): Rules {
-  const rules = compiled.get(policy) ?? {
+  const known = compiled.get(policy);
+  if (known) return known;
+  const registries = policy.registries.map((registry) => compile(downloadRule(registry), "registry"));
+  const rules = {
+    registries,
     allow: [
       ...policy.allow.map((rule) => compile(rule, "allow", WEB_PORTS)),
+      ...registries,
       ...policy.presets.flatMap((name) =>
         presets[name].map((rule) => ({
           ...compile(rule, "allow", WEB_PORTS),

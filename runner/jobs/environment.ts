@@ -8,6 +8,7 @@ import type { SaveArtifact } from "../tools/tool.ts";
 import { traced } from "../traced.ts";
 import { type JobWorkspace, openWorkspace } from "../workspace/job-workspace.ts";
 import type { Approver } from "./approver.ts";
+import { authoritiesOf } from "./authorities.ts";
 import type { Journal } from "./journal.ts";
 import type { Lease } from "./lease.ts";
 import { allowedDigest } from "./pin-image.ts";
@@ -67,7 +68,14 @@ export async function openEnvironment(parts: EnvironmentParts): Promise<Environm
     const services = openServices(parts);
     const [digest, egress] = await Promise.all([
       pinImage(parts),
-      openEgress({ policy: job.policy.egress, secrets, approve, emit, ...runner.network }),
+      openEgress({
+        policy: job.policy.egress,
+        secrets,
+        approve,
+        emit,
+        ...runner.network,
+        extraCa: authoritiesOf(job, runner),
+      }),
     ]);
     onClose(() => egress.close());
     span.setAttribute("container.image.id", digest);
