@@ -13,7 +13,7 @@ export interface RemoteOption {
 export function remoteTransport(url: string) {
   if (/^https?:\/\//.test(url) && URL.canParse(url)) return nodeTransport({ url });
   throw new UsageError(
-    `--remote needs an http or https URL, like https://drydock.example.com, not ${JSON.stringify(url)}.`,
+    `A server's address must be an http or https URL, like https://drydock.example.com, not ${JSON.stringify(url)}.`,
   );
 }
 

@@ -40,7 +40,7 @@ export const NewToken = z.strictObject({
   seconds: z
     .int()
     .min(1)
-    .max(LONGEST_TOKEN_DAYS * 86_400)
+    .max(LONGEST_TOKEN_DAYS * 86_400, `a token lasts at most ${LONGEST_TOKEN_DAYS} days`)
     .default(90 * 86_400),
 });
 

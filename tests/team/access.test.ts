@@ -87,6 +87,7 @@ const requests: Record<string, (job: Job) => Request | Promise<Request | undefin
   "DELETE /v1/sessions/{session}": (job) => end(job).then(() => ({})),
   "PUT /v1/sessions/{session}/sharing": () => ({ body: { shared: false } }),
   "POST /v1/sessions/{session}/prompts": () => ({ body: { text: "And this" } }),
+  "POST /v1/sessions/{session}/mode": () => ({ body: { mode: "read-only" } }),
   "POST /v1/sessions/{session}/approvals/{approval}": (job) => ask(job).then(() => ({ body: { answer: "once" } })),
   "GET /v1/sessions/{session}/artifacts/{name}": async ({ session, client }) => {
     const call = { session, name: "notes.txt", query: { kind: "patch" }, body: bytes } as const;
