@@ -8,6 +8,7 @@ import { declareSecrets } from "./usage/secrets.ts";
 import { declareServices } from "./usage/services.ts";
 import { declareSessions } from "./usage/sessions.ts";
 import { declareTeam } from "./usage/team.ts";
+import { declareTerminal } from "./usage/terminal.ts";
 import { declareTimeline } from "./usage/timeline.ts";
 
 export function createProgram(): Command {
@@ -16,7 +17,8 @@ export function createProgram(): Command {
     .version(manifest.version)
     .showHelpAfterError("Run it with --help to see how it is used.")
     .exitOverride();
-  declareRuns(program.commandsGroup("Running tasks:"));
+  declareTerminal(program.commandsGroup("Running tasks:"));
+  declareRuns(program);
   declareSessions(program.commandsGroup("Sessions:"));
   declareTimeline(program.commandsGroup("Going back:"));
   declareProject(program.commandsGroup("This project:"));

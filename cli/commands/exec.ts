@@ -16,7 +16,8 @@ async function readPrompt(words: string[]): Promise<string> {
 
 export default async function exec(words: string[], options: TaskOptions): Promise<void> {
   const prompt = await readPrompt(words);
-  if (!prompt.trim()) throw new UsageError('There is no prompt. Give one, as in: agent exec "fix the failing test"');
+  const example = options.chat ? 'agent ask "what is a monad?"' : 'agent exec "fix the failing test"';
+  if (!prompt.trim()) throw new UsageError(`There is no prompt. Give one, as in: ${example}`);
   if (options.ref && !options.repo)
     throw new UsageError("--ref needs --repo. For a directory, check the ref out there first.");
 

@@ -6,6 +6,7 @@ import { ProjectSettings } from "../../protocol/project.ts";
 import { ModelEndpoint, RunLimits } from "../../protocol/settings.ts";
 import { OidcSettings, RateLimits } from "../../protocol/sign-in.ts";
 import { ProjectName } from "../../protocol/team.ts";
+import { UiSettings } from "../tui/settings.ts";
 
 /** The key is named, never written down, so that a config file can be shared. */
 const Provider = ModelEndpoint.omit({ api_key: true })
@@ -29,6 +30,8 @@ export const Config = OperatorSettings.omit({ providers: true, ca: true }).exten
   server: ServerConfig.optional(),
   /** The project of a remote session. */
   project: ProjectName.optional(),
+  /** Read from the user's own file alone. */
+  ui: UiSettings.optional(),
   mode: PermissionMode.optional(),
   limits: RunLimits.optional(),
   /** Ignored files to copy into the sandbox all the same, in gitignore syntax. */

@@ -29,12 +29,16 @@ const steps: Turn[] = [
   { calls: [runTests] },
 ];
 
+const OVER =
+  "This is a script, so I cannot take requests. Try `/diff` or `/undo`, or run `agent` to choose a real model.";
+
 /** The calls are fixed. The last word is not: it reports what the tests really printed. */
 export function demoTurn(request: ChatRequest): Turn {
-  const printed = String(request.messages.at(-1)?.content);
-  return (
-    steps[turnNumber(request)] ?? {
-      text: `split() now hands out the leftover cents. The tests print:\n${printed.trim()}`,
-    }
-  );
+  const turn = turnNumber(request);
+  if (turn !== steps.length) return steps[turn] ?? { text: OVER };
+  const printed = String(request.messages.findLast(({ role }) => role === "tool")?.content).trim();
+  const verdict = /^# fail 0$/m.test(printed)
+    ? "`split()` now hands out the leftover cents."
+    : "The fix is not confirmed.";
+  return { text: `${verdict} The tests print:\n\n\`\`\`\n${printed}\n\`\`\`` };
 }

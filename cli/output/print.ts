@@ -14,11 +14,21 @@ export function inert(text: string): string {
   return inWorkflow() ? shown.replace(/^([^\S\n]*)::/gm, "$1\u200b::").replaceAll("##[", "#\u200b#[") : shown;
 }
 
+let diverted: ((text: string) => void) | undefined;
+
+/** While the terminal interface has the screen, lines go through it. */
+export function divertOutput(to: typeof diverted): void {
+  diverted = to;
+}
+
+const writeLine = (stream: NodeJS.WriteStream, text: string) =>
+  diverted ? diverted(text) : void stream.write(`${inert(text)}\n`);
+
 /** A line of the command's result. */
-export const print = (text: string) => void process.stdout.write(`${inert(text)}\n`);
+export const print = (text: string) => writeLine(process.stdout, text);
 
 /** A line about the command's progress. */
-export const say = (text: string) => void process.stderr.write(`${inert(text)}\n`);
+export const say = (text: string) => writeLine(process.stderr, text);
 
 /** One line of JSON. The escapes leave its value as it was. */
 export function printJson(value: unknown): void {

@@ -12,7 +12,7 @@ const CHOICES = "    [y]es, for this [s]ession, [a]lways, [n]o? ";
 const DISCARD_MS = 50;
 
 /** The whole word or its first letter: "abort" must not mean "always". */
-const answerIn = (line: string) =>
+export const answerIn = (line: string) =>
   Object.entries(WORDS).find(([word]) => [word, word.charAt(0)].includes(line.trim().toLowerCase()))?.[1];
 
 export function describeApproval({ subject, reason }: Request): string {

@@ -26,13 +26,15 @@ interface SubmitParts {
   config: Config;
   tree: Tree | undefined;
   options: TaskOptions;
+  extras?: Pick<NewPrompt, "images" | "is_command">;
 }
 
 /** How the project is built goes with its files, so a session that keeps its own files keeps that too. */
-function promptFor(text: string, { config, options }: SubmitParts, bringsFiles: boolean): NewPrompt {
+function promptFor(text: string, { config, options, extras }: SubmitParts, bringsFiles: boolean): NewPrompt {
   const { maxTokens: tokens, maxCost: cost_micros } = options;
   return {
     text,
+    ...extras,
     settings: {
       model: options.model ?? config.model,
       mode: options.auto ? "auto" : (options.mode ?? config.mode),
@@ -60,7 +62,9 @@ async function start(text: string, parts: SubmitParts): Promise<Submission> {
       project: options.project ?? (remote && config.project),
       shared,
       repository_config: widening?.digest,
-      workspace: tree?.source ?? { kind: "git", url: options.repo ?? "", ref: options.ref },
+      workspace: options.chat
+        ? { kind: "none" }
+        : (tree?.source ?? { kind: "git", url: options.repo ?? "", ref: options.ref }),
       image: options.image ?? config.image,
       prompt: { ...promptFor(text, parts, true), grounding: tree?.grounding },
     },

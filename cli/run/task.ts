@@ -34,6 +34,8 @@ export interface TaskOptions extends RemoteOption {
   session?: string;
   project?: string;
   shared?: boolean;
+  /** With no tools and no sandbox. */
+  chat?: boolean;
   /** In place of the config files and the environment. */
   config?: Config;
 }
@@ -53,7 +55,7 @@ export interface TaskResult extends Omit<EventOf<"run_finished">, "type"> {
 export function runTask(prompt: string, options: TaskOptions): Promise<TaskResult> {
   return inTrace("agent exec", async (traceHeaders) => {
     const home = agentHome();
-    const usesTree = !options.repo && !(options.remote && options.session);
+    const usesTree = !options.chat && !options.repo && !(options.remote && options.session);
     const [connected, tree] = await Promise.all([
       connect(options),
       usesTree ? locateTree(options.cwd ?? ".") : undefined,

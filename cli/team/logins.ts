@@ -1,11 +1,14 @@
 import { createHash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 
 /** A file for each origin, so that a token is only ever sent to the server that it came from. */
 const fileOf = (url: string) =>
   join(agentHome(), "logins", createHash("sha256").update(new URL(url).origin).digest("hex"));
+
+const latestFile = () => join(agentHome(), "latest-server");
 
 export function savedToken(url: string): string | undefined {
   const file = fileOf(url);
@@ -18,6 +21,13 @@ export function saveToken(url: string, token: string): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(draft, token, { mode: 0o600, flush: true });
   renameSync(draft, file);
+  writeFileSync(latestFile(), url);
+}
+
+/** The server last signed in to. */
+export function latestServer(): string {
+  if (existsSync(latestFile())) return readFileSync(latestFile(), "utf8");
+  throw new UsageError("Name the server, as in --remote https://drydock.example.com, or sign in with: agent login");
 }
 
 export const forgetToken = (url: string) => rmSync(fileOf(url), { force: true });

@@ -3,7 +3,7 @@ import { amountOfMoney, tokenCount } from "./budgets.ts";
 import { clientCommand, lazily } from "./declare.ts";
 
 /** What every command that runs a prompt takes. */
-export const withRunOptions = (command: Command) =>
+export const withAgentOptions = (command: Command) =>
   command
     .option("--cwd <dir>", "the project's directory (default: this one)")
     .option("--model <name>", "provider/model")
@@ -11,19 +11,26 @@ export const withRunOptions = (command: Command) =>
     .addOption(
       new Option("--mode <mode>", "the permission mode").choices(["read-only", "default", "accept-edits", "auto"]),
     )
-    .option("--ask", "wait for approvals instead of refusing what needs one")
     .option("--max-cost <amount>", "the most that the session may cost", amountOfMoney)
-    .option("--max-tokens <n>", "the most input and output tokens that the session may use", tokenCount)
+    .option("--max-tokens <n>", "the most input and output tokens that the session may use", tokenCount);
+
+export const withRunOptions = (command: Command) =>
+  withAgentOptions(command)
+    .option("--ask", "wait for approvals instead of refusing what needs one")
     .option("--json", "print events as JSON lines, ending with a result");
 
-export function declareRuns(program: Command): void {
-  withRunOptions(clientCommand(program, "exec", "run one task and print the answer"))
-    .argument("[prompt...]", "the task; with none, or -, it is read from stdin")
+/** What is chosen once, when a session starts. */
+export const withSessionOptions = (command: Command) =>
+  command
     .option("--image <ref>", "the sandbox's image")
+    .option("--project <name>", "the project on the server (default: your only one, or `default`)")
+    .option("--shared", "let the project's members steer the session, and its viewers read it");
+
+export function declareRuns(program: Command): void {
+  withSessionOptions(withRunOptions(clientCommand(program, "exec", "run one task and print the answer")))
+    .argument("[prompt...]", "the task; with none, or -, it is read from stdin")
     .addOption(new Option("--repo <url>", "work on a git URL instead of a directory").conflicts("cwd"))
     .option("--ref <ref>", "the branch, tag or commit of --repo")
-    .option("--project <name>", "the project on the server (default: your only one, or `default`)")
-    .option("--shared", "let the project's members steer the session, and its viewers read it")
     .addOption(
       new Option("--session <id>", "send a follow-up to this session").conflicts([
         "repo",

@@ -1,0 +1,147 @@
+import type { Client } from "../../protocol/client.ts";
+import { Dialogue, type Entry } from "../../protocol/dialogue.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import type { StoredEvent, StreamEvent } from "../../protocol/events.ts";
+import { readLog } from "../../protocol/history.ts";
+import { OUTAGE_PATIENCE_MS } from "../../protocol/limits.ts";
+import type { Session } from "../../protocol/sessions.ts";
+import { isActive, type Summary, summarize } from "../../protocol/summary.ts";
+import { agentHome } from "../home.ts";
+import { Delivery } from "../run/delivery.ts";
+import { reportDelivery } from "../run/report.ts";
+import type { Tree } from "../tree/locate.ts";
+import { t } from "./language.ts";
+import type { Transcript } from "./transcript.ts";
+import { loadHighlighter } from "./view/markdown.ts";
+
+interface AttachmentParts {
+  client: Client;
+  session: Session;
+  isRemote: boolean;
+  /** The directory that the session's changes go to. */
+  tree: Tree | undefined;
+  transcript: Transcript;
+  onChange(event?: StreamEvent): void;
+}
+
+/** One terminal's hold on one session: it follows the log, shows it, and brings changes into the directory. */
+export class Attachment {
+  readonly dialogue = new Dialogue();
+  readonly session: Session;
+  summary: Summary;
+  /** The last stored event that is shown. */
+  heard = 0;
+  isOffline = false;
+  private readonly closed = new AbortController();
+  private delivery: Delivery | undefined;
+  private delivered: Promise<void> = Promise.resolve();
+
+  constructor(private readonly parts: AttachmentParts) {
+    this.session = parts.session;
+    this.summary = parts.session;
+  }
+
+  get isActive(): boolean {
+    return isActive(this.summary.status);
+  }
+
+  /** Resolves when the log so far is shown and its settings are known. */
+  async open(tail: number): Promise<void> {
+    const { transcript, onChange } = this.parts;
+    const { id, last_seq } = this.session;
+    const skipped = Math.max(0, last_seq - tail);
+    const entries: Entry[] = (await this.read(skipped, last_seq)).flatMap((event) => this.dialogue.apply(event));
+    if (entries.some((entry) => entry.type === "assistant_message" && entry.text.includes("```")))
+      await loadHighlighter();
+    if (skipped && tail > 1)
+      transcript.note(t(`The start of this session is in: agent logs ${id}`, `会话的开头见：agent logs ${id}`));
+    for (const entry of entries) transcript.add(entry);
+    this.heard = last_seq;
+    onChange();
+    this.deliver(last_seq, true);
+    this.follow().catch((error) => {
+      if (this.closed.signal.aborted) return;
+      this.summary = { ...this.summary, status: "failed" };
+      transcript.fail(`${messageOf(error)}\n${t(`Attach again with: /resume ${id}`, `重新连接：/resume ${id}`)}`);
+      onChange();
+    });
+    await this.recall(skipped);
+  }
+
+  /** Resolves when the changes heard of so far are in the directory. */
+  settled(): Promise<void> {
+    return this.delivered;
+  }
+
+  close(): Promise<void> {
+    this.closed.abort();
+    return this.delivered;
+  }
+
+  private async read(after: number, through: number): Promise<StoredEvent[]> {
+    const events: StoredEvent[] = [];
+    for await (const event of readLog(this.parts.client, this.session.id, { after, through })) events.push(event);
+    return events;
+  }
+
+  /** The mode, the model and the plan may have been set before the tail. */
+  private async recall(through: number): Promise<void> {
+    for (let end = through; end > 0 && !this.dialogue.settings; end -= 1000) {
+      const earlier = new Dialogue();
+      for (const event of await this.read(Math.max(0, end - 1000), end)) earlier.apply(event);
+      this.dialogue.inherit(earlier);
+    }
+  }
+
+  private async follow(): Promise<void> {
+    const { client, isRemote, transcript, onChange } = this.parts;
+    const { dialogue } = this;
+    const call = { session: this.session.id, query: { after: this.session.last_seq }, signal: this.closed.signal };
+    const patient = isRemote
+      ? client.with({ patienceMs: OUTAGE_PATIENCE_MS, onRetry: () => this.noteOutage() })
+      : client;
+    // Deltas are not stored, so those of a reply that began before we joined lack their start.
+    let hasStart = this.summary.status !== "running";
+    for await (const event of patient.follow("GET /v1/sessions/{session}/stream", call)) {
+      if (this.closed.signal.aborted) return;
+      this.heard = event.seq ?? this.heard;
+      this.summary = summarize(this.summary, event);
+      for (const entry of dialogue.apply(event)) transcript.add(entry);
+      hasStart ||= event.type === "assistant_message" || event.type === "run_started";
+      if (!dialogue.text || (hasStart && event.type === "text_delta" && event.text.includes("\n")))
+        transcript.stream(dialogue.text);
+      const isEnd = event.type === "run_finished" || event.type === "rewound";
+      if (event.seq && (isEnd || (event.type === "checkpoint" && event.artifact))) this.deliver(event.seq, isEnd);
+      onChange(event);
+    }
+  }
+
+  private noteOutage(): void {
+    if (this.isOffline) return;
+    const show = (isOffline: boolean) => {
+      this.isOffline = isOffline;
+      this.parts.onChange();
+    };
+    show(true);
+    this.parts.client
+      .with({ patienceMs: OUTAGE_PATIENCE_MS })
+      .call("GET /v1/sessions/{session}", { session: this.session.id, signal: this.closed.signal })
+      // The stream meets the same failure, and reports it.
+      .catch(() => {})
+      .then(() => show(false));
+  }
+
+  /** It goes on from what is recorded as delivered, so a failure or another terminal makes it skip or repeat nothing. */
+  private deliver(through: number, report: boolean): void {
+    const { client, tree, transcript } = this.parts;
+    if (!tree) return;
+    this.delivered = this.delivered
+      .then(async () => {
+        const delivery = this.delivery ?? new Delivery({ client, home: agentHome(), session: this.session.id, tree });
+        this.delivery = report ? undefined : delivery;
+        await delivery.catchUp(through);
+        if (report) reportDelivery(await delivery.finish());
+      })
+      .catch((error) => transcript.fail(messageOf(error)));
+  }
+}

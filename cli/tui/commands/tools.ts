@@ -1,0 +1,12 @@
+import { t } from "../language.ts";
+import type { SlashCommand } from "./list.ts";
+
+export const tools: SlashCommand = {
+  name: "tools",
+  about: () => t("What the model can call", "模型可调用的工具"),
+  async run({ transcript, isChat }) {
+    if (isChat) return transcript.note(t("A chat has no tools.", "聊天中没有工具。"));
+    const { toolSchemas } = await import("../../../runner/tools/catalogue.ts");
+    transcript.facts(toolSchemas.map(({ name, description }) => [name, description.split(/(?<=\.)\s/)[0]]));
+  },
+};

@@ -1,0 +1,32 @@
+import type { Dialogue } from "../../../protocol/dialogue.ts";
+import type { ApprovalAnswer, EventOf } from "../../../protocol/events.ts";
+import { t } from "../language.ts";
+import { intentOf } from "./call.ts";
+import { type Row, textRows } from "./diff.ts";
+import { bold } from "./style.ts";
+
+export type Request = EventOf<"approval_requested">;
+
+export const answers = (): [ApprovalAnswer, string][] => [
+  ["once", t("Yes", "允许")],
+  ["session", t("Yes, for this session", "本会话内允许")],
+  ["always", t("Yes, always", "始终允许")],
+  ["deny", t("No", "拒绝")],
+];
+
+/** The question, and exactly what a yes would let happen. */
+export function questionOf({ subject }: Request, { calls }: Dialogue): { title: string; rows: Row[] } {
+  if (subject.kind === "host") {
+    return {
+      title: t("Connect to this host?", "连接到此主机？"),
+      rows: textRows(`${subject.host}:${subject.port}`, bold),
+    };
+  }
+  if (subject.tool === "bash")
+    return { title: t("Run this command?", "运行此命令？"), rows: textRows(subject.scope, bold) };
+  const call = calls.get(subject.call_id)?.call;
+  const intent = call && intentOf(call);
+  const what = textRows(`${intent?.verb ?? subject.tool} ${subject.scope}`, bold);
+  if (intent?.change) return { title: t("Make this change?", "进行此修改？"), rows: [...what, ...intent.change] };
+  return { title: t("Allow this call?", "允许此调用？"), rows: [...what, ...textRows(call?.arguments ?? "")] };
+}

@@ -1,0 +1,118 @@
+import type { CallEntry } from "../../../protocol/dialogue.ts";
+import type { EventOf, ToolCall } from "../../../protocol/events.ts";
+import { keyName } from "../input/keys.ts";
+import { t } from "../language.ts";
+import { changeCount, changeRows, patchRows, type Row, textRows } from "./diff.ts";
+import { layOut } from "./rows.ts";
+import { bold, dim, green, look, mark, red, unstyled, yellow } from "./style.ts";
+import { clip, duration, indented, moreLines, oneLine } from "./text.ts";
+
+const FOLDED_OUTPUT = 5;
+const FOLDED_CHANGE = 16;
+const FOLDED_OWN_OUTPUT = 40;
+
+/** What a call asks for. */
+export interface Intent {
+  verb: string;
+  target: string;
+  /** For a call that edits files. */
+  change?: Row[];
+  /** What it gives back is worth a glance only when it fails. */
+  quiet?: boolean;
+}
+
+function argumentsOf({ arguments: json }: ToolCall): (name: string) => string {
+  try {
+    const given = Object(JSON.parse(json));
+    return (name) => (typeof given[name] === "object" ? JSON.stringify(given[name]) : String(given[name] ?? ""));
+  } catch {
+    return () => "";
+  }
+}
+
+export function intentOf(call: ToolCall): Intent {
+  const given = argumentsOf(call);
+  const path = given("path");
+  switch (call.name) {
+    case "bash":
+      return { verb: given("background") === "true" ? t("Start", "启动") : t("Run", "运行"), target: given("command") };
+    case "read":
+      return { verb: t("Read", "读取"), target: path, quiet: true };
+    case "glob":
+    case "grep": {
+      const verb = call.name === "glob" ? t("Find", "查找") : t("Search", "搜索");
+      return { verb, target: `${given("pattern")}  ${path}`, quiet: true };
+    }
+    case "write":
+      return { verb: t("Write", "写入"), target: path, change: changeRows("", given("content")) };
+    case "edit": {
+      const verb = given("replace_all") === "true" ? t("Edit every match in", "全部替换") : t("Edit", "编辑");
+      return { verb, target: path, change: changeRows(given("old_string"), given("new_string")) };
+    }
+    case "apply_patch":
+      return { verb: t("Patch", "应用补丁"), target: "", change: patchRows(given("patch")) };
+    default:
+      return { verb: oneLine(call.name, 40), target: call.arguments };
+  }
+}
+
+function outcomeMark(outcome: EventOf<"tool_result">["outcome"]): string {
+  if (outcome === "ok") return green(mark("✓", t("Done", "完成")));
+  if (outcome === "error") return red(mark("✗", t("Failed", "失败")));
+  return yellow(mark("○", outcome === "interrupted" ? t("Interrupted", "已中断") : t("Refused", "已拒绝")));
+}
+
+function heading(start: string, { verb, target }: Intent, detail: string, width: number): string {
+  const end = detail && `  ${detail}`;
+  return clip(`${start}${bold(verb)} ${oneLine(target, width - 14 - verb.length)}`.trimEnd() + end, width);
+}
+
+const gutter = (lines: string[]) => (look.plain ? lines : lines.map((line) => `  ${dim("│")} ${line}`));
+
+export const foldNote = (count: number) =>
+  dim(look.plain ? moreLines(count) : `${moreLines(count)} (${keyName("unfold")})`);
+
+/** The end of an output is where a command says how it went. */
+function lastLines(rows: Row[], width: number, most: number): string[] {
+  const shown = rows.length > most + 1 ? rows.slice(-most) : rows;
+  const lines = shown.map((row) => {
+    const { lines, left } = layOut([row], width - 1, 1);
+    return `${lines[0]}${left ? dim("…") : ""}`;
+  });
+  return shown === rows ? lines : [foldNote(rows.length - most), ...lines];
+}
+
+function firstLines(rows: Row[], width: number, most: number): string[] {
+  const { lines, left } = layOut(rows, width, most);
+  return left ? [...lines, foldNote(left)] : lines;
+}
+
+export function runningCall({ call, live }: CallEntry, start: string, width: number): string[] {
+  const output = lastLines(textRows(live.trimEnd(), dim).slice(-FOLDED_OUTPUT), width - 4, FOLDED_OUTPUT);
+  return [heading(start, intentOf(call), "", width), ...gutter(output)];
+}
+
+export function settledCall({ call, result, byUser }: CallEntry, width: number, unfolded: boolean): string[] {
+  if (!result || (call.name === "todo_write" && result.outcome === "ok")) return [];
+  const { outcome, duration_ms } = result;
+  const intent = intentOf(call);
+  const change = outcome === "ok" ? intent.change : undefined;
+  const output = textRows(result.output.trimEnd(), byUser ? unstyled : dim);
+  const inner = width - 4;
+  const time = duration_ms >= 2000 && !intent.quiet ? dim(duration(duration_ms)) : "";
+  const head = heading(outcomeMark(outcome), intent, change ? changeCount(change) : time, width);
+
+  if (unfolded) {
+    const isCut = !head.includes(intent.target.trim());
+    const whole = isCut ? indented(layOut(textRows(intent.target), width - 2).lines) : [];
+    return [head, ...whole, ...gutter(layOut(change ?? output, inner).lines)];
+  }
+  if (change) return [head, ...gutter(firstLines(change, inner, FOLDED_CHANGE))];
+  if (outcome === "ok" && intent.quiet) return [head];
+  if (byUser)
+    return gutter(
+      output.length > FOLDED_OWN_OUTPUT ? lastLines(output, inner, FOLDED_OWN_OUTPUT) : layOut(output, inner).lines,
+    );
+  const isMessage = call.name !== "bash" || (outcome !== "ok" && outcome !== "error");
+  return [head, ...gutter((isMessage ? firstLines : lastLines)(output, inner, FOLDED_OUTPUT))];
+}

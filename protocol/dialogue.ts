@@ -1,0 +1,129 @@
+import { Approvals } from "./approvals.ts";
+import type { EventOf, StreamEvent, ToolCall } from "./events.ts";
+import type { RunSettings } from "./settings.ts";
+
+const LIVE_OUTPUT_LENGTH = 4096;
+
+/** A tool call, from the model's asking to its result. */
+export interface CallEntry {
+  type: "call";
+  call: ToolCall;
+  byUser: boolean;
+  /** The end of what it has printed so far. */
+  live: string;
+  result?: EventOf<"tool_result">;
+}
+
+/** A part of the transcript that will not change again. */
+export type Entry = CallEntry | StreamEvent;
+
+type Prompt = EventOf<"prompt"> & { seq?: number };
+
+/** The fold of what a person watches: entries as they settle, and what is still moving. It can start mid-log. */
+export class Dialogue {
+  readonly approvals = new Approvals();
+  /** The calls that have no result yet. */
+  readonly calls = new Map<string, CallEntry>();
+  /** Prompts sent during a step. They enter the transcript where the model reads them. */
+  steering: Prompt[] = [];
+  /** Of the reply that is arriving. */
+  text = "";
+  reasoning = "";
+  progress = "";
+  todos: EventOf<"todos">["todos"] = [];
+  /** When the run under way began. */
+  since: number | undefined;
+  settings: RunSettings | undefined;
+  run: EventOf<"run_started"> | undefined;
+  /** The tokens of the last request and its reply. */
+  context = 0;
+  private hasPlanned = false;
+
+  apply(event: StreamEvent): Entry[] {
+    this.approvals.apply(event);
+    if (event.type !== "prompt" && event.type !== "snapshot") this.progress = "";
+    switch (event.type) {
+      case "prompt":
+        this.settings = event.settings;
+        if (this.since !== undefined) {
+          this.steering.push(event);
+          return [];
+        }
+        this.since = event.at;
+        return [event];
+      case "mode_changed":
+        this.settings &&= { ...this.settings, mode: event.mode };
+        return [event];
+      case "run_started":
+        this.run = event;
+        this.since ??= event.at;
+        this.dropDeltas();
+        return this.calls.size ? [] : this.steering.splice(0);
+      case "text_delta":
+        this.text += event.text;
+        return [];
+      case "reasoning_delta":
+        this.reasoning += event.text;
+        return [];
+      case "progress":
+        this.progress = event.text;
+        return [];
+      case "model_retry":
+        this.dropDeltas();
+        return [event];
+      case "assistant_message":
+        return this.addReply(event);
+      case "tool_output": {
+        const entry = this.calls.get(event.call_id);
+        if (entry) entry.live = (entry.live + event.text).slice(-LIVE_OUTPUT_LENGTH);
+        return [];
+      }
+      case "tool_result": {
+        const entry = this.calls.get(event.call_id);
+        this.calls.delete(event.call_id);
+        const settled = entry ? [{ ...entry, live: "", result: event }] : [];
+        return this.calls.size ? settled : [...settled, ...this.steering.splice(0)];
+      }
+      case "todos":
+        this.todos = event.todos;
+        this.hasPlanned = true;
+        return [];
+      case "run_finished":
+      case "forked":
+        return this.endRun(event);
+      default:
+        return [event];
+    }
+  }
+
+  /** Takes what still holds from the fold of the events before this one's first. */
+  inherit(earlier: Dialogue): void {
+    this.settings ??= earlier.settings;
+    this.run ??= earlier.run;
+    if (!this.hasPlanned && this.since !== undefined) this.todos = earlier.todos;
+  }
+
+  private addReply(event: EventOf<"assistant_message"> & { at?: number }): Entry[] {
+    const { usage, saw_seq, tool_calls, for_user = false } = event;
+    this.dropDeltas();
+    this.since ??= event.at;
+    this.context = usage.input_tokens + usage.output_tokens || this.context;
+    for (const call of tool_calls) this.calls.set(call.id, { type: "call", call, byUser: for_user, live: "" });
+    const read = this.steering.splice(0, this.steering.filter(({ seq = 0 }) => seq <= saw_seq).length);
+    return [...read, event, ...(tool_calls.length ? [] : this.steering.splice(0))];
+  }
+
+  private endRun(event: StreamEvent): Entry[] {
+    const plan: Entry[] = this.todos.length ? [{ type: "todos", todos: this.todos }] : [];
+    this.dropDeltas();
+    this.calls.clear();
+    this.todos = [];
+    this.since = undefined;
+    return [...this.steering.splice(0), ...plan, event];
+  }
+
+  private dropDeltas(): void {
+    this.text = "";
+    this.reasoning = "";
+  }
+}
