@@ -3,6 +3,7 @@ import manifest from "../package.json" with { type: "json" };
 import { declareBudgets } from "./usage/budgets.ts";
 import { declarePolicy } from "./usage/policy.ts";
 import { declareProject } from "./usage/project.ts";
+import { declareRepos } from "./usage/repos.ts";
 import { declareRuns } from "./usage/runs.ts";
 import { declareSecrets } from "./usage/secrets.ts";
 import { declareServices } from "./usage/services.ts";
@@ -24,6 +25,7 @@ export function createProgram(): Command {
   declareProject(program.commandsGroup("This project:"));
   declarePolicy(program.commandsGroup("Policy:"));
   declareSecrets(program);
+  declareRepos(program);
   declareBudgets(program.commandsGroup("Spending:"));
   declareTeam(program.commandsGroup("Teams:"));
   declareServices(program.commandsGroup("Services:"));

@@ -9,6 +9,7 @@ import { tokenRoutes } from "./identity/token-routes.ts";
 import { jobRoutes } from "./jobs/routes.ts";
 import { runnerRoutes } from "./jobs/runner-routes.ts";
 import type { Plane } from "./plane.ts";
+import { repositoryRoutes } from "./repositories/routes.ts";
 import { retentionRoutes } from "./retention/routes.ts";
 import { secretRoutes } from "./secrets/routes.ts";
 import { sessionRoutes } from "./sessions/routes.ts";
@@ -41,4 +42,5 @@ export const handlersOf = (plane: Plane): Handlers => ({
   ...quotaRoutes(plane),
   ...retentionRoutes(plane),
   ...secretRoutes(plane),
+  ...repositoryRoutes(plane),
 });

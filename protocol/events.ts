@@ -3,7 +3,7 @@ import { Artifact } from "./artifacts.ts";
 import { PermissionMode } from "./policy.ts";
 import { RepositoryConfig } from "./project.ts";
 import { RunSettings } from "./settings.ts";
-import { Grounding, Snapshot, WorkspaceSource } from "./workspace.ts";
+import { GitId, Grounding, Snapshot, WorkspaceSource } from "./workspace.ts";
 
 export const Usage = z.object({
   input_tokens: z.int().min(0),
@@ -65,6 +65,7 @@ export const EndReason = z.enum([
   "secret_error",
   "sandbox_error",
   "workspace_error",
+  "push_error",
   "runners_lost",
   "internal_error",
 ]);
@@ -171,6 +172,7 @@ const runnerEvents = [
     final_text: z.string(),
     changed_files: z.array(z.string()),
     artifacts: z.array(Artifact),
+    pushed: z.object({ branch: z.string(), commit: GitId }).optional(),
   }),
   event("text_delta", { text: z.string() }),
   event("reasoning_delta", { text: z.string() }),

@@ -23,7 +23,7 @@ export function checkGitUrl(url: string): URL | null {
   const plainUser = parsed.protocol === "ssh:" && /^\w[\w.-]*$/.test(parsed.username);
   if (parsed.password || (parsed.username && !plainUser) || /[?#]/.test(url)) {
     throw refused(
-      "holds credentials or a query, and a session's URL is logged. Remove them; for a private repository, clone it and run the agent in the clone.",
+      "holds credentials or a query, and a session's URL is logged. Remove them; a server gets a private repository's credential from `agent repos add`.",
     );
   }
   if (parsed.protocol !== "file:" && !HOST.test(parsed.hostname)) throw malformed();
@@ -37,4 +37,25 @@ export function checkGitRef(ref: string): void {
     "invalid",
     `${JSON.stringify(ref)} is not a git ref. Name a branch, a tag or a full commit id.`,
   );
+}
+
+/** A checked URL that names a host, with `user@host:path` read as SSH. Null for a path on this machine. */
+export function hostedUrl(url: string): URL | null {
+  if (ABSOLUTE_PATH.test(url) || url.startsWith("file:")) return null;
+  const spelled = SCP_FORM.test(url) ? `ssh://${url.replace(/:\/?/, "/")}` : url;
+  if (!URL.canParse(spelled)) throw malformed();
+  const parsed = new URL(spelled);
+  // Versions of curl differ on whether a final dot is part of a name.
+  parsed.hostname = parsed.hostname.toLowerCase().replace(/\.+$/, "");
+  return parsed;
+}
+
+const PORTS: Record<string, number> = { "https:": 443, "http:": 80, "ssh:": 22, "git:": 9418 };
+export const portOf = ({ port, protocol }: URL) => Number(port || PORTS[protocol]);
+
+/** Throws unless `branch` can be the name of a new branch. */
+export function checkBranch(branch: string): void {
+  checkGitRef(branch);
+  if (!/^(HEAD$|@$|refs\/)/.test(branch)) return;
+  throw new DrydockError("invalid", `${branch} cannot name a new branch. Give a name like agent/fix-tests.`);
 }

@@ -3,6 +3,7 @@ import { budgetRoutes } from "./routes/budgets.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { openRoutes } from "./routes/open.ts";
 import { projectPolicyRoutes } from "./routes/project-policy.ts";
+import { repositoryRoutes } from "./routes/repositories.ts";
 import { retentionRoutes } from "./routes/retention.ts";
 import { secretRoutes } from "./routes/secrets.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
@@ -20,6 +21,7 @@ export const routes = {
   ...budgetRoutes,
   ...retentionRoutes,
   ...secretRoutes,
+  ...repositoryRoutes,
 };
 
 export type Routes = typeof routes;

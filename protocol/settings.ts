@@ -41,6 +41,8 @@ export const RunSettings = z.strictObject({
   /** On the whole session. Each limit holds until a later prompt names it again. */
   cap: Cap.optional(),
   restriction: Restriction.prefault({}),
+  /** If the run finishes, the session's changes are pushed to this new branch of its repository. */
+  push: z.string().min(1).max(200).optional(),
   /** Holds until a later prompt has its own. */
   project: ProjectSettings.optional(),
 });

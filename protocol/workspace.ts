@@ -25,12 +25,18 @@ export const WorkspaceSource = z.discriminatedUnion("kind", [
 ]);
 export type WorkspaceSource = z.infer<typeof WorkspaceSource>;
 
+const authorPart = z.string().regex(/^[^<>\p{Cc}]{1,200}$/u);
+export const GitAuthor = z.strictObject({ name: authorPart, email: authorPart });
+export type GitAuthor = z.infer<typeof GitAuthor>;
+
 /** A tree and its history, as git packs. */
 export const Snapshot = z.strictObject({
   /** A commit holding the files byte for byte, uncommitted work included. Its parent is `head`. */
   commit: GitId,
   head: GitId.nullable(),
   branch: z.string().max(500).nullable(),
+  /** From the sender's git config. Only a local session commits under it. */
+  author: GitAuthor.optional(),
   /** Commits whose parents were left out. */
   shallow: z.array(GitId).max(10_000),
   /** Together they hold all that `commit` reaches. Oldest first. */

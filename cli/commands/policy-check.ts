@@ -46,9 +46,10 @@ function explainTarget(policy: EgressPolicy, text: string, method: string | unde
   const subject = isUrl ? `${(method ?? "GET").toUpperCase()} ${text}` : formatTarget({ host, port });
   if (verdict === "deny") return { verdict, subject, reason, notes: [] };
 
-  const notes = policy.credentials.flatMap(({ secret }, index) => {
-    const rule = rulesOf(policy).credentials[index];
-    const applies = rule && namesHost(rule.host, host) && coversPort(rule, port);
+  const { credentials, registries } = rulesOf(policy);
+  const notes = [...policy.credentials, ...policy.registries].flatMap(({ secret }, index) => {
+    const rule = [...credentials, ...registries][index];
+    const applies = secret && rule && namesHost(rule.host, host) && coversPort(rule, port);
     return applies ? [`Over TLS, its requests may carry the secret ${secret}.`] : [];
   });
   if (!addressOf(host)) notes.push("The name was not looked up. A private address behind it needs a rule too.");

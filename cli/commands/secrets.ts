@@ -43,7 +43,7 @@ function checkName(name: string): void {
   );
 }
 
-async function readSecret(name: string, { vault, keychain }: Options): Promise<NewSecret> {
+export async function readSecret(name: string, { vault, keychain }: Options): Promise<NewSecret> {
   const reference = vault ?? keychain;
   const secret = NewSecret.safeParse(
     reference === undefined

@@ -8,7 +8,7 @@ const tokens = () => import("../commands/team/tokens.ts");
 const policy = () => import("../commands/team/policy.ts");
 
 /** Runs one export of a module that is loaded only then. */
-const running = <Name extends string, Args extends unknown[]>(
+export const running = <Name extends string, Args extends unknown[]>(
   load: () => Promise<Record<NoInfer<Name>, (...args: Args) => Promise<void>>>,
   name: Name,
 ) => lazily(async () => ({ default: (await load())[name] }));
@@ -30,13 +30,13 @@ function moment(text: string): number {
 }
 
 /** These make no sense for the local background process, which has one user. */
-const serverCommand = (parent: Command, name: string, description: string) =>
+export const serverCommand = (parent: Command, name: string, description: string) =>
   parent
     .command(name, { isDefault: name === "list" })
     .description(description)
     .requiredOption("--remote <url>", "the control plane");
 
-const listing = (parent: Command, name: string, description: string) =>
+export const listing = (parent: Command, name: string, description: string) =>
   serverCommand(parent, name, description).option("--json", "print JSON lines");
 
 function declareUsers(group: Command): void {

@@ -6,7 +6,7 @@ import type { Keyring } from "../secrets/keyring.ts";
 export class Operators {
   constructor(
     readonly server: OperatorSettings,
-    private readonly local: boolean,
+    readonly local: boolean,
     private readonly keyring: Keyring,
   ) {}
 

@@ -3,7 +3,7 @@ import { formsOf } from "../../protocol/redaction/forms.ts";
 import { createRedactor } from "../../protocol/redaction/redactor.ts";
 import type { Grounding } from "../../protocol/workspace.ts";
 import { Recent } from "../recent.ts";
-import { MODEL_KEYS } from "./scope.ts";
+import { gitScope, MODEL_KEYS } from "./scope.ts";
 import type { SecretRow, SecretStore } from "./store.ts";
 
 type Named = readonly [name: string, value: string];
@@ -28,7 +28,7 @@ export class PromptRedactor {
     project: string,
     prompt: Prompt,
   ): Promise<Prompt> {
-    const rows = await this.secrets.rows(project, MODEL_KEYS);
+    const rows = await this.secrets.rows(project, gitScope(project), MODEL_KEYS);
     const values = await Promise.all(rows.map(async (row): Promise<Named> => [row.name, await this.valueOf(row)]));
     const { text, grounding, operator } = prompt;
     const texts = [text, grounding?.git, ...(grounding?.instructions ?? []).map((file) => file.text)].join("\0");

@@ -1,7 +1,7 @@
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { type NewSecret, SecretValue } from "../../protocol/secrets.ts";
 import { readKeychain } from "./keychain.ts";
-import { MODEL_KEYS } from "./scope.ts";
+import { MODEL_KEYS, projectOf } from "./scope.ts";
 import { readVault, type VaultSettings } from "./vault.ts";
 
 export type Reference = Exclude<NewSecret, { kind: "stored" }>;
@@ -35,7 +35,7 @@ export class References {
       throw new DrydockError("forbidden", "A server reads no keychain. Store the value, or keep it in Vault.");
     }
     const prefix = (this.vault.prefix ?? "secret/drydock").replace(/^\/|\/$/g, "");
-    const folder = `${prefix}/${scope === MODEL_KEYS ? "models" : `projects/${scope}`}/`;
+    const folder = `${prefix}/${scope === MODEL_KEYS ? "models" : `projects/${projectOf(scope)}`}/`;
     if (reference.startsWith(folder)) return;
     throw new DrydockError("forbidden", `${reference} is outside ${folder}. Keep the secret under that path in Vault.`);
   }

@@ -7,12 +7,12 @@ import type { Database, Sql } from "../store/database.ts";
 import type { Tables } from "../store/tables.ts";
 import { type Keyring, keyIdOf } from "./keyring.ts";
 import type { References } from "./references.ts";
-import { MODEL_KEYS } from "./scope.ts";
+import { MODEL_KEYS, projectOf } from "./scope.ts";
 
 export type SecretRow = Tables["secrets"];
 
 const contextOf = ({ scope, name }: Pick<SecretRow, "scope" | "name">) => ["secret", scope, name];
-const auditedAs = (scope: string) => (scope === MODEL_KEYS ? { model_key: true } : { project: scope });
+const auditedAs = (scope: string) => (scope === MODEL_KEYS ? { model_key: true } : { project: projectOf(scope) });
 const stored = (sql: Sql) => sql.selectFrom("secrets").selectAll().where("kind", "=", "stored");
 
 /**

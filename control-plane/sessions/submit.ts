@@ -14,11 +14,12 @@ import type { UserCaller } from "../identity/callers.ts";
 import { requireRole, usualProject } from "../identity/rights.ts";
 import { queueRun, wakeRun } from "../jobs/lifecycle.ts";
 import type { Plane } from "../plane.ts";
+import { admitPush, bindingFor } from "../repositories/access.ts";
 import type { Sql } from "../store/database.ts";
 import { readProject } from "../team/projects.ts";
 import type { Draft } from "./draft.ts";
 import { requireMode } from "./mode.ts";
-import { type SessionRecord, toRow } from "./record.ts";
+import { type SessionRecord, toRow, workspaceOf } from "./record.ts";
 
 type Prompt = z.output<typeof NewPrompt>;
 type Receipt = z.output<typeof Submitted>;
@@ -40,6 +41,7 @@ export async function startSession(plane: Plane, by: Submission, asked: z.output
   }
   const project = asked.project ?? usualProject(by.caller);
   requireRole(by.caller, project, "member");
+  if (workspace.kind === "git") await bindingFor(plane.database.sql, project, workspace.url);
   const prompt = await plane.prompts.redact(project, asked.prompt);
   const session = newRecord(by.caller.name, project, { ...asked, prompt });
   return plane.sessions.transact(async (tx, open) => {
@@ -111,6 +113,7 @@ async function appendPrompt(
     throw new DrydockError("invalid", "No model is chosen. Set AGENT_MODEL or pass --model, like openai/gpt-5.");
   requireMode(settings.mode, operator, ownPolicy);
 
+  if (settings.push) await admitPush(tx, operators.local, session.project, workspaceOf(session), settings.push);
   await admitPrompt(draft, { model, price: operator?.prices[model], cap: settings.cap });
 
   const job = {

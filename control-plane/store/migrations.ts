@@ -54,6 +54,11 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
     `create table secrets (
       scope text not null, name text collate ${byteOrder} not null, kind text not null, content text not null,
       updated_by text not null, updated_at bigint not null, primary key (scope, name))`,
+    `create table repositories (
+      ${ofProject}, place text not null, prefix integer not null, host text not null, url text not null,
+      write integer not null, auth text not null, secret text not null, author text not null,
+      created_at bigint not null, primary key (project, place, prefix))`,
+    "create index repositories_by_host on repositories (host)",
     `create table runners (
       id text primary key, token text not null, name text not null, slots integer not null, last_seen_at bigint not null)`,
     `create table signing_keys (

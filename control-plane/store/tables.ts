@@ -93,6 +93,19 @@ export interface Tables {
   grants: { project: string; owner: string; id: string; key: string; created_at: number };
   /** `scope` is a project or `MODEL_KEYS`; `content` is the sealed value, or the reference. */
   secrets: Omit<Secret, "reference"> & { scope: string; content: string };
+  /** `place` is `url` in one spelling, `auth` a `RepositoryAuth`, and `secret` a name in the project's `gitScope`. */
+  repositories: {
+    project: string;
+    place: string;
+    prefix: Flag;
+    host: string;
+    url: string;
+    write: Flag;
+    auth: string;
+    secret: string;
+    author: string;
+    created_at: number;
+  };
   /** `token` is the id of the one that registered it. No other may claim as it. */
   runners: { id: string; token: string; name: string; slots: number; last_seen_at: number };
   /** `private_key` is sealed, or null if only the process that made it has it. */

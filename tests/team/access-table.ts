@@ -42,6 +42,7 @@ POST   /v1/jobs/{session}/events                    401  403    403    403   403
 GET    /v1/jobs/{session}/stream                    401  403    403    403   403       403  403      403      403   403    ok  403
 PUT    /v1/jobs/{session}/artifacts/{name}          401  403    403    403   403       403  403      403      403   403    ok  403
 POST   /v1/jobs/{session}/secrets                   401  403    403    403   403       403  403      403      403   403    ok  403
+POST   /v1/jobs/{session}/repositories              401  403    403    403   403       403  403      403      403   403    ok  403
 POST   /v1/jobs/{session}/reserve                   401  403    403    403   403       403  403      403      403   403    ok  403
 POST   /v1/jobs/{session}/unreserve                 401  403    403    403   403       403  403      403      403   403    ok  403
 POST   /v1/jobs/{session}/sleep                     401  403    403    403   403       403  403      403      403   403    ok  403
@@ -73,6 +74,9 @@ DELETE /v1/projects/{project}/trust/{config}        401  403    403    403   403
 GET    /v1/projects/{project}/secrets               401  403    403    403   403       ok   404      404      ok    403    403 403
 PUT    /v1/projects/{project}/secrets/{secret}      401  403    403    403   403       ok   404      404      ok    403    403 403
 DELETE /v1/projects/{project}/secrets/{secret}      401  403    403    403   403       ok   404      404      ok    403    403 403
+GET    /v1/projects/{project}/repositories          401  ok     ok     ok    ok        ok   404      404      ok    403    403 403
+PUT    /v1/projects/{project}/repositories          401  403    403    403   403       ok   404      404      ok    403    403 403
+DELETE /v1/projects/{project}/repositories          401  403    403    403   403       ok   404      404      ok    403    403 403
 GET    /v1/model-keys                               401  403    403    403   403       403  403      403      ok    403    403 403
 PUT    /v1/model-keys/{secret}                      401  403    403    403   403       403  403      403      ok    403    403 403
 DELETE /v1/model-keys/{secret}                      401  403    403    403   403       403  403      403      ok    403    403 403

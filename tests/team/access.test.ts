@@ -64,6 +64,7 @@ type Job = Awaited<ReturnType<typeof startJob>>;
 type Request = { body?: unknown; query?: Record<string, string>; params?: Record<string, string> };
 
 const secret = { kind: "stored", value: "a value long enough" };
+const bound = "https://example.com/private.git";
 const quota = { scope: "user", name: "spare" } as const;
 const budget = { ...quota, period: "total" } as const;
 const bytes = Buffer.from("bytes");
@@ -105,6 +106,9 @@ const requests: Record<string, (job: Job) => Request | Promise<Request | undefin
   // Those who get through are told that a run is under way.
   "POST /v1/sessions/{session}/rewinds": () => ({ body: { last_seq: 3 } }),
   "POST /v1/sessions/{session}/forks": (job) => end(job).then(() => ({})),
+  "PUT /v1/projects/{project}/repositories": () => ({ body: { url: bound, auth: { kind: "token" }, secret } }),
+  "DELETE /v1/projects/{project}/repositories": () => ({ query: { url: bound } }),
+  "POST /v1/jobs/{session}/repositories": () => ({ body: { url: bound, write: false } }),
   "POST /v1/runners": () => ({ body: { name: "another", slots: 1 } }),
   "POST /v1/runners/{runner}/claim": () => submit(plane).then(() => ({})),
   "POST /v1/runners/{runner}/renew": ({ token }) => ({ body: { token } }),
