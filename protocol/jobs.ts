@@ -25,6 +25,7 @@ export const Lease = z.object({ token: z.string(), lease_ms: z.int() });
 
 export const Job = Lease.extend({
   session_id: z.string(),
+  project: z.string(),
   epoch: z.int(),
   /** The claim's own `run_started` event. */
   last_seq: z.int(),

@@ -34,6 +34,8 @@ export const Config = OperatorSettings.omit({ providers: true, ca: true }).exten
   ui: UiSettings.optional(),
   mode: PermissionMode.optional(),
   limits: RunLimits.optional(),
+  /** What this machine keeps. It is read from the config in AGENT_HOME only. */
+  cache: z.strictObject({ mib: z.int().min(0).optional(), days: z.number().min(0).max(30).optional() }).optional(),
   /** Ignored files to copy into the sandbox all the same, in gitignore syntax. */
   include: z.array(z.string().min(1)).max(1000).optional(),
 });

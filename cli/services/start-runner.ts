@@ -4,6 +4,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import { type RunnerParts, Worker } from "../../runner/jobs/worker.ts";
 import { prepareShellParser } from "../../runner/permissions/judge.ts";
 import { createDockerSandboxes } from "../../runner/sandbox/docker/index.ts";
+import { keepCaches } from "../caches/keeper.ts";
 
 type Options = Pick<RunnerParts, "client" | "name" | "slots" | "providers" | "local" | "log"> & { home: string };
 
@@ -24,6 +25,7 @@ function companyNetwork(): RunnerParts["network"] {
 export async function runRunner({ home, client, ...options }: Options, stopped: Promise<void>): Promise<void> {
   const sandboxes = createDockerSandboxes({ home, log: options.log });
   if (!options.local) sandboxes.tidy().catch((error) => options.log.warn(messageOf(error)));
+  const stopKeeping = keepCaches(home, sandboxes, options.log);
   const worker = new Worker({
     ...options,
     client: client.with({ patienceMs: Number.POSITIVE_INFINITY }),
@@ -34,6 +36,7 @@ export async function runRunner({ home, client, ...options }: Options, stopped: 
   try {
     await Promise.race([worker.work(), prepareShellParser().then(() => stopped)]);
   } finally {
+    stopKeeping();
     await worker.drain(GRACE_MS);
     await sandboxes.close();
   }

@@ -1,12 +1,21 @@
-import { existsSync, readFileSync, realpathSync, rmSync, statSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, rmSync, statSync, utimes } from "node:fs";
 import { join, resolve } from "node:path";
-import { DAY_MS, KEEP_MS, namesIn, removeOlder, Store } from "../../runner/sources/store.ts";
+import { DAY_MS, IN_USE_MS, KEEP_MS, namesIn, removeOlder, Store } from "../../runner/sources/store.ts";
 import { DEFAULT_IGNORES } from "./ignored.ts";
 import type { Tree } from "./locate.ts";
 import { pathWithin } from "./paths.ts";
 import { type Repository, repositoryAt } from "./repository.ts";
 
 const SWEEP_EVERY_MS = 7 * DAY_MS;
+
+const inUse = new Set<string>();
+
+/** Shows `agent prune` that a store is in use, for as long as this process lives. */
+function keepTouching(path: string) {
+  if (inUse.has(path)) return;
+  inUse.add(path);
+  setInterval(() => utimes(path, new Date(), new Date(), () => {}), IN_USE_MS / 4).unref();
+}
 
 /** Our own repository beside a user's tree. It borrows the user's objects, and holds snapshots and merge bases. */
 export class Shadow extends Store {
@@ -21,6 +30,7 @@ export class Shadow extends Store {
       "info/exclude": DEFAULT_IGNORES,
       swept: "",
     });
+    keepTouching(this.path);
     this.root = tree.root;
     this.repository = repositoryAt(tree.root);
     this.homeInTree = pathWithin(tree.root, realpathSync.native(home));

@@ -39,5 +39,11 @@ export function declareServices(program: Command): void {
   clientCommand(program, "gc", "delete expired sessions, and stored files that nothing refers to")
     .option("--json", "print JSON")
     .action(lazily(() => import("../commands/gc.ts")));
+  program
+    .command("prune")
+    .description("remove this machine's caches that are past their limits and not in use")
+    .option("--all", "remove every cache that is not in use")
+    .option("--json", "print JSON")
+    .action(lazily(() => import("../commands/prune.ts")));
   program.command("background", { hidden: true }).action(lazily(() => import("../commands/background.ts")));
 }

@@ -102,6 +102,7 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
 
   const job: Omit<Job, "token" | "lease_ms"> = {
     session_id: id,
+    project: session.project,
     epoch,
     last_seq: draft.append({
       type: "run_started",

@@ -5,7 +5,7 @@ import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { engineMessages, type OnProgress, oneLine, throttled } from "../engine/progress.ts";
 import { shippedFile } from "../installation.ts";
 import { type Base, baseIdentity, ensureBase } from "./base.ts";
-import { ensureImage } from "./store.ts";
+import { ensureImage, findImage, type Recipe } from "./store.ts";
 
 /** The id of the image that holds the toolbox's runtime under /.drydock, built on first use. */
 export const ensureToolboxImage = (docker: Docker, onProgress: OnProgress) => provide(docker, "toolbox", onProgress);
@@ -13,18 +13,21 @@ export const ensureToolboxImage = (docker: Docker, onProgress: OnProgress) => pr
 /** The id of the image for sessions that name none, built on first use. */
 export const ensureDefaultImage = (docker: Docker, onProgress: OnProgress) => provide(docker, "sandbox", onProgress);
 
+/** Undefined if it has not been built. */
+export const findToolboxImage = (docker: Docker) => findImage(docker, recipeOf(docker, "toolbox"));
+
 async function provide(docker: Docker, name: string, onProgress: OnProgress): Promise<string> {
+  return ensureImage(docker, recipeOf(docker, name), onProgress);
+}
+
+function recipeOf(docker: Docker, name: string): Recipe {
   const files = ["install-packages.sh", ...readdirSync(shippedFile("images", name)).map((file) => `${name}/${file}`)];
   const contents = files.sort().map((file) => readFileSync(shippedFile("images", file), "utf8"));
-  return ensureImage(
-    docker,
-    {
-      repository: `drydock/${name}`,
-      inputs: [baseIdentity(), ...contents],
-      make: async (tag, report) => build(docker, { name, files, tag, base: await ensureBase(docker, report) }, report),
-    },
-    onProgress,
-  );
+  return {
+    repository: `drydock/${name}`,
+    inputs: [baseIdentity(), ...contents],
+    make: async (tag, report) => build(docker, { name, files, tag, base: await ensureBase(docker, report) }, report),
+  };
 }
 
 interface Build {

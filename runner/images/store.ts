@@ -26,9 +26,13 @@ interface Making {
 
 const underWay = new WeakMap<Docker, Map<string, Making>>();
 
+const tagOf = ({ inputs }: Recipe) => createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 16);
+
+export const findImage = (docker: Docker, recipe: Recipe) => imageId(docker, `${recipe.repository}:${tagOf(recipe)}`);
+
 /** The id of a recipe's image, made if the engine lacks it. Callers that ask at once share the work. */
 export function ensureImage(docker: Docker, recipe: Recipe, onProgress: OnProgress): Promise<string> {
-  const tag = createHash("sha256").update(JSON.stringify(recipe.inputs)).digest("hex").slice(0, 16);
+  const tag = tagOf(recipe);
   const name = `${recipe.repository}:${tag}`;
   const makings = underWay.get(docker) ?? new Map<string, Making>();
   underWay.set(docker, makings);

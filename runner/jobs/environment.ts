@@ -1,12 +1,13 @@
 import type { Job } from "../../protocol/jobs.ts";
 import { endsRunAs, RunEnded } from "../agent/run-ended.ts";
 import { type Egress, openEgress } from "../egress/egress.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
 import { openServices } from "../services/open.ts";
 import type { SessionServices } from "../services/session-services.ts";
+import { setUp } from "../setup/set-up.ts";
 import type { SaveArtifact } from "../tools/tool.ts";
 import { traced } from "../traced.ts";
-import { type JobWorkspace, openWorkspace } from "../workspace/job-workspace.ts";
+import { type JobWorkspace, openWorkspace, type WorkspaceOptions } from "../workspace/job-workspace.ts";
 import type { Approver } from "./approver.ts";
 import { authoritiesOf } from "./authorities.ts";
 import type { Journal } from "./journal.ts";
@@ -21,6 +22,9 @@ export interface Environment {
   services: SessionServices;
   workspace: JobWorkspace;
 }
+
+export type Occupied = Pick<Environment, "sandbox" | "workspace">;
+export type VolumeChoice = Pick<SandboxRequest, "volumeKey" | "seedKey"> & Pick<WorkspaceOptions, "ownVolume">;
 
 export interface EnvironmentParts {
   job: Job;
@@ -60,56 +64,85 @@ async function awaitSnapshot({ journal, signal }: EnvironmentParts): Promise<voi
     });
 }
 
-export async function openEnvironment(parts: EnvironmentParts): Promise<Environment> {
-  const { job, runner, lease, journal, secrets, approve, saveArtifact, signal, onClose } = parts;
+async function restore(
+  parts: EnvironmentParts,
+  sandbox: Sandbox,
+  more: Pick<WorkspaceOptions, "openedWith" | "ownVolume">,
+) {
+  const { job, lease, journal, saveArtifact, signal } = parts;
+  await awaitSnapshot(parts);
+  const opening = new AbortController();
+  const callOff = () => opening.abort(signal.reason);
+  signal.addEventListener("abort", callOff);
+  return openWorkspace({
+    ...more,
+    sandbox,
+    client: lease.client,
+    sessionId: job.session_id,
+    epoch: job.epoch,
+    state: journal.state.workspace,
+    emit: journal.emit.bind(journal),
+    saveArtifact,
+    signal: AbortSignal.any([opening.signal, lease.signal]),
+  }).finally(() => signal.removeEventListener("abort", callOff));
+}
+
+/** What every sandbox of the job has in common. */
+async function surround(parts: EnvironmentParts) {
+  const { job, runner, journal, secrets, approve, onClose } = parts;
   const emit = journal.emit.bind(journal);
-
-  const { sandbox, egress, services } = await traced("sandbox.start", {}, async (span) => {
-    const services = openServices(parts);
-    const [digest, egress] = await Promise.all([
-      pinImage(parts),
-      openEgress({
-        policy: job.policy.egress,
-        secrets,
-        approve,
-        emit,
-        ...runner.network,
-        extraCa: authoritiesOf(job, runner),
-      }),
-    ]);
-    onClose(() => egress.close());
-    span.setAttribute("container.image.id", digest);
-    const { env, files } = egress;
-    const request = { digest, limits: job.sandbox, volumeKey: job.volume_key, env, files, signal };
-    const sandbox = await runner.sandboxes.open({
-      ...request,
-      onProxyConnection: (connection) => egress.accept(connection),
-      listeners: new Map([...egress.listeners, ...services.listeners]),
-    });
-    onClose(() => sandbox.release());
-    return { sandbox, egress, services };
-  }).catch(endsRunAs("sandbox_error"));
-
-  const workspace = await traced("workspace.restore", {}, async () => {
-    await awaitSnapshot(parts);
-    const opening = new AbortController();
-    const callOff = () => opening.abort(signal.reason);
-    signal.addEventListener("abort", callOff);
-    return openWorkspace({
-      sandbox,
-      client: lease.client,
-      sessionId: job.session_id,
-      epoch: job.epoch,
-      state: journal.state.workspace,
-      openedWith: Object.keys(egress.files),
+  const services = openServices(parts);
+  const [digest, egress] = await Promise.all([
+    pinImage(parts),
+    openEgress({
+      policy: job.policy.egress,
+      secrets,
+      approve,
       emit,
-      saveArtifact,
-      signal: AbortSignal.any([opening.signal, lease.signal]),
-    }).finally(() => signal.removeEventListener("abort", callOff));
-  }).catch(endsRunAs("workspace_error"));
+      ...runner.network,
+      extraCa: authoritiesOf(job, runner),
+    }),
+  ]);
+  onClose(() => egress.close());
+  return { digest, egress, services };
+}
 
-  await services.ready.catch(endsRunAs("sandbox_error"));
-  // No command may run in an image until the log says which it is.
-  await journal.durable();
-  return { sandbox, egress, services, workspace };
+export async function openEnvironment(parts: EnvironmentParts): Promise<Environment> {
+  const { job, runner, journal, signal, onClose } = parts;
+  const surroundings = surround(parts).catch(endsRunAs("sandbox_error"));
+
+  async function occupy({ ownVolume, ...volume }: VolumeChoice): Promise<Occupied> {
+    const sandbox = await traced("sandbox.start", {}, async (span) => {
+      const { digest, egress, services } = await surroundings;
+      span.setAttribute("container.image.id", digest);
+      const { env, files } = egress;
+      const request = { ...volume, digest, limits: job.sandbox, env, files, signal };
+      return runner.sandboxes.open({
+        ...request,
+        onProxyConnection: (connection) => egress.accept(connection),
+        listeners: new Map([...egress.listeners, ...services.listeners]),
+      });
+    }).catch(endsRunAs("sandbox_error"));
+    onClose(() => sandbox.release());
+    const openedWith = Object.keys((await surroundings).egress.files);
+    const restoring = traced("workspace.restore", {}, () => restore(parts, sandbox, { openedWith, ownVolume }));
+    return { sandbox, workspace: await restoring.catch(endsRunAs("workspace_error")) };
+  }
+
+  async function mayRunCommands() {
+    await (await surroundings).services.ready.catch(endsRunAs("sandbox_error"));
+    // No command may run in an image until the log says which it is.
+    await journal.durable();
+  }
+
+  async function occupySetUp(command: string) {
+    const setup = { ...parts, ...(await surroundings), command, occupy, mayRunCommands };
+    return traced("workspace.setup", {}, () => setUp(setup)).catch(endsRunAs("workspace_error"));
+  }
+
+  const { setup } = journal.state.project;
+  const occupied = await (setup ? occupySetUp(setup) : occupy({ volumeKey: job.volume_key }));
+  await mayRunCommands();
+  const { egress, services } = await surroundings;
+  return { ...occupied, egress, services };
 }

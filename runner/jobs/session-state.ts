@@ -19,6 +19,8 @@ export class SessionState {
   image: string | undefined;
   /** By the image's name, as a service gave it. */
   readonly serviceDigests = new Map<string, string>();
+  /** Files came, or may have come, from a client or a parent session, and not from the source itself. */
+  clientSentFiles = false;
   summary = emptySummary;
   /** Of the run under way. */
   transcript: string[] = [];
@@ -45,6 +47,7 @@ export class SessionState {
     if (event.type === "session_created") this.image = event.image;
     if (event.type === "prompt") this.project = event.settings.project ?? this.project;
     if (event.type === "service_pinned") this.serviceDigests.set(event.image, event.digest);
+    this.clientSentFiles ||= event.type === "forked" || (event.type === "prompt" && event.awaits_snapshot);
     if (event.type !== "grounded") return;
     const { image, ...project } = event.config ?? {};
     this.image ??= image;

@@ -1,5 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 import type { SandboxLimits } from "../../protocol/settings.ts";
+import type { Freed } from "./eviction.ts";
 import type { Sandboxes } from "./sandbox.ts";
 
 export interface ContainerSpec {
@@ -7,6 +8,8 @@ export interface ContainerSpec {
   limits: SandboxLimits;
   /** Made, with its three folders, if it does not exist. */
   volume: string;
+  /** A sealed volume, whose files `volume` has when it is made. No write ever reaches the seed. */
+  seed?: string | undefined;
 }
 
 export interface Container {
@@ -36,11 +39,20 @@ export interface ServiceContainer extends Container {
   program: ImageProgram;
 }
 
+export interface LedgerEntry {
+  volume: string;
+  key: string;
+  /** The sealed volume that it started from. */
+  seed: string | undefined;
+  sealed: boolean;
+  usedAt: number;
+}
+
 /** Remembers which volume belongs to which key. */
 export interface Ledger {
   /** Most recently used first. */
-  list(): { volume: string; key: string }[];
-  record(volume: string, key: string): void;
+  list(): LedgerEntry[];
+  record(volume: string, key: string, more?: Partial<Pick<LedgerEntry, "seed" | "sealed">>): void;
   forget(volume: string): void;
 }
 
@@ -53,6 +65,12 @@ export interface Backend {
   /** The same for a service: as the image's user, and with no volume. */
   startService(spec: ServiceSpec, command: string[], signal: AbortSignal): Promise<ServiceContainer>;
   removeVolume(volume: string): Promise<void>;
+  /** The bytes that each volume takes of its own. It may be slow. */
+  volumeSizes(): Promise<Map<string, number>>;
+  /** Removes what the back end keeps for itself and no longer needs. */
+  prune(sizes: Map<string, number>): Promise<Freed[]>;
+  /** The back ends of this installation's runners that are not running. Close each. */
+  vacant(): Backend[];
   close(): Promise<void>;
 }
 

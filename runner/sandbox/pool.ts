@@ -1,6 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { Backend, ContainerSpec, SandboxLog } from "./backend.ts";
+import { type CacheLimits, chooseEvictions, type Freed } from "./eviction.ts";
+import type { SandboxRequest } from "./sandbox.ts";
 import { Toolbox, type ToolboxSettings } from "./toolbox.ts";
 
 export const MAX_VOLUMES = 16;
@@ -9,19 +11,21 @@ export type Shape = Omit<ContainerSpec, "volume">;
 
 interface Waiting {
   spec: ContainerSpec;
-  /** Its volume is empty and belongs to no key. */
+  /** Its volume is new, and belongs to no key. */
   spare: boolean;
   toolbox: Promise<Toolbox | undefined>;
 }
 
-const sameShape = (a: Shape, b: Shape) => a.digest === b.digest && isDeepStrictEqual(a.limits, b.limits);
+const sameShape = (a: Shape, b: Shape) =>
+  a.digest === b.digest && a.seed === b.seed && isDeepStrictEqual(a.limits, b.limits);
 const newVolume = () => `drydock-${randomBytes(8).toString("hex")}`;
 
 /** The volumes of one runner, and the started, never-used containers that wait on them. */
 export class Pool {
   /** Oldest first, and at most one on each volume. */
   #waiting: Waiting[] = [];
-  readonly #claimed = new Set<string>();
+  /** Each with its seed. */
+  readonly #claimed = new Map<string, string | undefined>();
   /** By volume: the used container on it, until that is surely gone. */
   readonly #leaving = new Map<string, Toolbox>();
   readonly #chores = new Set<Promise<unknown>>();
@@ -32,15 +36,19 @@ export class Pool {
     private readonly options: ToolboxSettings & { size: number; log: SandboxLog },
   ) {}
 
-  /** Gives a volume that no other sandbox has, until `giveBack` or `discard`. */
-  claim(key: string, shape: Shape): { volume: string; known: boolean } {
+  /** Gives a volume that no other sandbox has, until `giveBack`, `seal` or `discard`. */
+  claim({ digest, limits, volumeKey, seedKey }: SandboxRequest): { spec: ContainerSpec; known: boolean } {
     const { ledger } = this.backend;
-    const known = ledger.list().find((entry) => entry.key === key && !this.#claimed.has(entry.volume))?.volume;
+    const entries = ledger.list();
+    const known = entries.find(({ volume, key, sealed }) => key === volumeKey && !sealed && !this.#claimed.has(volume));
+    const seed = entries.find(({ volume, key, sealed }) => sealed && (known ? volume === known.seed : key === seedKey));
+    if (seed) ledger.record(seed.volume, seed.key, seed);
+    const shape = { digest, limits, seed: seed?.volume };
     const spare = known ? undefined : this.#waiting.find((each) => each.spare && sameShape(each.spec, shape));
     if (spare) spare.spare = false;
-    const volume = known ?? spare?.spec.volume ?? newVolume();
-    this.#claimed.add(volume);
-    return { volume, known: known !== undefined };
+    const volume = known?.volume ?? spare?.spec.volume ?? newVolume();
+    this.#claimed.set(volume, shape.seed);
+    return { spec: { ...shape, volume }, known: known !== undefined };
   }
 
   /** Gives a container on a claimed volume, once no earlier one can write to it. */
@@ -71,30 +79,56 @@ export class Pool {
     this.#warm(spec, false);
   }
 
-  /** Starts a container on an empty volume, for a key that has none. */
-  keepSpare({ digest, limits }: Shape): void {
-    const spare = this.#waiting.find((each) => each.spare);
-    if (spare && sameShape(spare.spec, { digest, limits })) return;
+  /** Starts a container on a new volume, for a key that has none. One waits on an empty volume, and one on a seed. */
+  keepSpare({ digest, limits, seed }: Shape): void {
+    const spare = this.#waiting.find((each) => each.spare && !each.spec.seed === !seed);
+    if (spare && sameShape(spare.spec, { digest, limits, seed })) return;
     if (spare) this.#evict(spare);
-    if (this.options.size > 1) this.#warm({ digest, limits, volume: newVolume() }, true);
+    if (this.options.size > 1) this.#warm({ digest, limits, seed, volume: newVolume() }, true);
   }
 
   giveBack(claimed: string): void {
     this.#claimed.delete(claimed);
-    for (const { volume } of this.backend.ledger.list().slice(MAX_VOLUMES)) {
-      if (!this.#claimed.has(volume)) this.discard(volume);
+    const workspaces = this.backend.ledger.list().filter(({ sealed }) => !sealed);
+    for (const { volume } of workspaces.slice(MAX_VOLUMES)) if (!this.#claimed.has(volume)) this.discard(volume);
+  }
+
+  /** Makes a claimed volume a seed, once no container is on it. If that fails, it is discarded. */
+  async seal(volume: string, key: string): Promise<void> {
+    try {
+      await this.#empty(volume);
+      this.backend.ledger.record(volume, key, { sealed: true });
+      this.#claimed.delete(volume);
+    } catch (error) {
+      this.options.log.warn({ err: error }, "Could not seal a volume.");
+      this.discard(volume);
     }
   }
 
   discard(volume: string): void {
-    this.backend.ledger.forget(volume);
-    this.#claimed.delete(volume);
-    const waiting = this.#withdraw(volume);
-    const unused = Promise.all([waiting && this.#dismiss(waiting), this.#vacate(volume)]);
-    this.#chore(
-      "remove a volume",
-      unused.then(() => this.backend.removeVolume(volume)),
-    );
+    this.#chore("remove a volume", this.#remove(volume));
+  }
+
+  async prune(limits: CacheLimits, sizes: Map<string, number>): Promise<Freed[]> {
+    const inUse = new Set([...this.#claimed].flat());
+    const caches = this.backend.ledger.list().map(({ volume: name, seed, sealed, usedAt }) => {
+      return { name, over: seed, sealed, usedAt, bytes: sizes.get(name) ?? 0, inUse: inUse.has(name) };
+    });
+    const chosen = chooseEvictions(caches, limits, Date.now());
+    const seeds = new Set<string | undefined>(chosen.flatMap(({ name, sealed }) => (sealed ? name : [])));
+    for (const waiting of this.#waiting) if (waiting.spare && seeds.has(waiting.spec.seed)) this.#evict(waiting);
+    const remove = ({ name, sealed, bytes }: (typeof chosen)[number], after?: Promise<unknown>) => {
+      const freed: Freed = { kind: sealed ? "set-up result" : "workspace volume", bytes };
+      return this.#chore(
+        "remove a volume",
+        this.#remove(name, after).then(() => freed),
+      );
+    };
+    const workspaces = chosen.filter(({ sealed }) => !sealed).map((cache) => remove(cache));
+    // A seed goes after all that lay on it.
+    const cleared = Promise.all(this.#chores);
+    const results = chosen.filter(({ sealed }) => sealed).map((cache) => remove(cache, cleared));
+    return (await Promise.all([...workspaces, ...results])).flatMap((freed) => freed ?? []);
   }
 
   stopStarting(): void {
@@ -104,6 +138,19 @@ export class Pool {
   async close(): Promise<void> {
     for (const waiting of this.#waiting) this.#evict(waiting);
     while (this.#chores.size > 0) await Promise.all(this.#chores);
+  }
+
+  /** From the moment of the call, nobody can claim the volume. */
+  async #remove(volume: string, after?: Promise<unknown>): Promise<void> {
+    this.backend.ledger.forget(volume);
+    this.#claimed.delete(volume);
+    await Promise.all([this.#empty(volume), after]);
+    await this.backend.removeVolume(volume);
+  }
+
+  async #empty(volume: string): Promise<void> {
+    const waiting = this.#withdraw(volume);
+    await Promise.all([waiting && this.#dismiss(waiting), this.#vacate(volume)]);
   }
 
   async #vacate(volume: string): Promise<void> {

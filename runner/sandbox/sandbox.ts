@@ -4,6 +4,7 @@ import { DrydockError } from "../../protocol/errors.ts";
 import type { SandboxLimits } from "../../protocol/settings.ts";
 import type { Operations } from "../toolbox/operations.ts";
 import type { ServiceContainer, ServiceSpec } from "./backend.ts";
+import type { CacheLimits, Freed } from "./eviction.ts";
 import type { Toolbox } from "./toolbox.ts";
 
 export interface CallOptions {
@@ -27,8 +28,16 @@ export interface Sandbox {
   ): Promise<Result>;
   /** A connection to a port of the sandbox's loopback. The stream fails with an error if nothing listens there. */
   dial(port: number): Promise<Duplex>;
+  /** Its volume was used before under the same key, so commands may have written to it. */
+  readonly reused: boolean;
   /** Removes the container. The volume stays as a cache, unless it is discarded. */
-  release(options?: { discardVolume?: boolean }): Promise<void>;
+  release(options?: ReleaseOptions): Promise<void>;
+}
+
+export interface ReleaseOptions {
+  discardVolume?: boolean;
+  /** Makes the volume a seed under this key. It is never written to again. */
+  sealAs?: string;
 }
 
 /** By port of a container's loopback: what gets each connection made to it. */
@@ -50,6 +59,8 @@ export interface SandboxRequest {
   limits: SandboxLimits;
   /** A free volume last used under this key is used again; otherwise the volume is empty. */
   volumeKey: string;
+  /** The key of a seed, whose files a new volume has instead, unless that seed has gone. */
+  seedKey?: string | undefined;
   /** Added to the image's environment for every command. Never a secret. */
   env: Record<string, string>;
   /** Written before the first command, by absolute path under /tmp or the home folder. */
@@ -73,6 +84,10 @@ export interface Sandboxes {
   ): Promise<string>;
   open(request: SandboxRequest): Promise<Sandbox>;
   openService(spec: ServiceSpec, signal: AbortSignal): Promise<ServiceBox>;
+  /** The keys of the seeds, most recently used first. */
+  seeds(): Promise<string[]>;
+  /** Removes the volumes that are past the limits and not in use. */
+  prune(limits: CacheLimits): Promise<Freed[]>;
   /** Removes what a killed runner left behind. Otherwise that waits for the first job. */
   tidy(): Promise<void>;
   /** Removes every container, the pool's too. */

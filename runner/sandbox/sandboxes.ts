@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { DrydockError } from "../../protocol/errors.ts";
 import { builtFile } from "../installation.ts";
 import type { Backend, SandboxLog } from "./backend.ts";
+import type { CacheLimits } from "./eviction.ts";
 import { Pool } from "./pool.ts";
 import type { Sandboxes } from "./sandbox.ts";
 import { SessionSandbox, unlessAborted } from "./session-sandbox.ts";
@@ -47,6 +48,22 @@ export function createSandboxes(connect: () => Promise<Backend>, options: Sandbo
     await made?.backend.close();
   }
 
+  async function prune(limits: CacheLimits) {
+    const { backend, pool, script } = await connected();
+    const sizes = await backend.volumeSizes();
+    const freed = await pool.prune(limits, sizes);
+    const vacant = backend.vacant();
+    try {
+      for (const other of vacant) {
+        const left = new Pool(other, { script, size: 0, patienceMs, log });
+        freed.push(...(await left.prune(limits, sizes)));
+      }
+    } finally {
+      await Promise.all(vacant.map((other) => other.close()));
+    }
+    return [...freed, ...(await backend.prune(sizes))];
+  }
+
   return {
     resolveImage: (reference, onProgress, signal, options) =>
       unlessAborted(
@@ -72,6 +89,10 @@ export function createSandboxes(connect: () => Promise<Backend>, options: Sandbo
       const { backend, script } = await unlessAborted(connected(), signal);
       return Toolbox.forService(backend, spec, { script, patienceMs }, signal);
     },
+
+    seeds: async () => (await connected()).backend.ledger.list().flatMap(({ sealed, key }) => (sealed ? key : [])),
+
+    prune,
 
     tidy: async () => void (await connected()),
 

@@ -2,7 +2,7 @@ import type { Duplex } from "node:stream";
 import { DrydockError, isKind, messageOf } from "../../protocol/errors.ts";
 import type { ContainerSpec, Ledger } from "./backend.ts";
 import type { Pool } from "./pool.ts";
-import { type Sandbox, SandboxLost, type SandboxRequest } from "./sandbox.ts";
+import { type ReleaseOptions, type Sandbox, SandboxLost, type SandboxRequest } from "./sandbox.ts";
 import { DiedStarting, type Toolbox } from "./toolbox.ts";
 
 /** The pool is refilled once a session has made no call for this long: it is then waiting for its model. */
@@ -24,6 +24,7 @@ export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal
 
 /** One session's hold on a volume, and whichever container is on it now. */
 export class SessionSandbox implements Sandbox {
+  readonly reused: boolean;
   readonly #spec: ContainerSpec;
   readonly #released = new AbortController();
   readonly #quiet: NodeJS.Timeout;
@@ -39,9 +40,9 @@ export class SessionSandbox implements Sandbox {
     private readonly request: SandboxRequest,
     private readonly onReleased: () => void,
   ) {
-    const { digest, limits, volumeKey } = request;
-    const { volume, known } = pool.claim(volumeKey, request);
-    this.#spec = { digest, limits, volume };
+    const { spec, known } = pool.claim(request);
+    this.#spec = spec;
+    this.reused = known;
     this.#worthKeeping = known;
     this.#quiet = setTimeout(() => this.#refill(), QUIET_MS).unref();
   }
@@ -78,8 +79,8 @@ export class SessionSandbox implements Sandbox {
     return (await this.toolbox()).dial(port);
   }
 
-  release({ discardVolume = false } = {}): Promise<void> {
-    this.#release ??= this.#end(discardVolume);
+  release(options: ReleaseOptions = {}): Promise<void> {
+    this.#release ??= this.#end(options).finally(this.onReleased);
     return this.#release;
   }
 
@@ -110,7 +111,7 @@ export class SessionSandbox implements Sandbox {
     }
     this.#toolbox = toolbox;
     this.#worthKeeping = true;
-    this.ledger.record(volume, this.request.volumeKey);
+    this.ledger.record(volume, this.request.volumeKey, { seed: this.#spec.seed });
     this.#quiet.refresh();
     return toolbox;
   }
@@ -136,18 +137,17 @@ export class SessionSandbox implements Sandbox {
     );
   }
 
-  async #end(discardVolume: boolean): Promise<void> {
+  async #end({ discardVolume, sealAs }: ReleaseOptions): Promise<void> {
     this.#released.abort(new DrydockError("conflict", "The sandbox has been released."));
     if (this.#starting) await this.#starting.catch(() => {});
     clearTimeout(this.#quiet);
     const worked = this.#toolbox !== undefined;
     this.#retire();
-    if (discardVolume || !this.#worthKeeping) this.pool.discard(this.#spec.volume);
-    else {
-      this.pool.giveBack(this.#spec.volume);
-      if (worked) this.pool.keepSuccessor(this.#spec);
-    }
-    if (worked) this.pool.keepSpare(this.#spec);
-    this.onReleased();
+    if (sealAs) return this.pool.seal(this.#spec.volume, sealAs);
+    if (discardVolume || !this.#worthKeeping) return this.pool.discard(this.#spec.volume);
+    this.pool.giveBack(this.#spec.volume);
+    if (!worked) return;
+    this.pool.keepSuccessor(this.#spec);
+    this.pool.keepSpare(this.#spec);
   }
 }

@@ -7,6 +7,7 @@ import { checkGitRef, checkGitUrl } from "../../protocol/git-url.ts";
 import { MiB } from "../../protocol/limits.ts";
 import type { RepositoryConfig } from "../../protocol/project.ts";
 import type { Grounding, WorkspaceSource } from "../../protocol/workspace.ts";
+import { inTurn } from "../in-turn.ts";
 import { GitError, git, gitBytes, gitRecords, linesOf } from "./git.ts";
 import { type AccessRules, accessTo } from "./git-access.ts";
 import { describeGit, groundingLimits, instructionsFrom, isInstructionFile, recentCommits } from "./grounding.ts";
@@ -38,6 +39,7 @@ export async function sendGitSource(
   const mirrors = resolve(options.cacheDir, "mirrors");
   // What was fetched with a user's keys is never in a mirror that others read.
   const path = join(mirrors, digest(`${allowLocal} ${source.url}`));
+  // Git allows one shallow fetch at a time in a repository.
   return inTurn(path, signal, async () => {
     removeOlder(mirrors, KEEP_MS);
     const isNew = !existsSync(path);
@@ -53,25 +55,6 @@ export async function sendGitSource(
     const local = { commit: mirror.commitSnapshot(tree, head), head, branch, shallow: readShallow(path) };
     await sendSnapshot({ client, sessionId, store: mirror, take: async () => local, signal });
     return { grounding: { git: describeGit({ branch, status: "", commits }), instructions }, config };
-  });
-}
-
-const turns = new Map<string, Promise<unknown>>();
-
-/** Git allows one shallow fetch at a time in a repository. A cancelled job leaves the line at once. */
-function inTurn<Result>(path: string, signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
-  return new Promise((succeed, fail) => {
-    const cancel = () => fail(signal.reason);
-    signal.addEventListener("abort", cancel);
-    const turn = Promise.resolve(turns.get(path))
-      .then(() => {
-        signal.removeEventListener("abort", cancel);
-        signal.throwIfAborted();
-        return work();
-      })
-      .then(succeed, fail)
-      .finally(() => turns.get(path) === turn && turns.delete(path));
-    turns.set(path, turn);
   });
 }
 

@@ -7,6 +7,8 @@ import { type GitOptions, isolatedEnvironment } from "./git.ts";
 export const DAY_MS = 24 * 60 * 60 * 1000;
 /** How long a store, or anything in it, is kept unused. */
 export const KEEP_MS = 30 * DAY_MS;
+/** A store that was touched this recently may be in use. */
+export const IN_USE_MS = 60 * 60_000;
 
 const onWindows = process.platform === "win32";
 const CONFIG = `[core]

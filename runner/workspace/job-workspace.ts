@@ -6,6 +6,7 @@ import { DrydockError } from "../../protocol/errors.ts";
 import type { RunnerEvent } from "../../protocol/events.ts";
 import { GitId } from "../../protocol/workspace.ts";
 import type { WorkspaceState } from "../../protocol/workspace-state.ts";
+import type { Occupant } from "../toolbox/workspace/restore.ts";
 import type { Held } from "../toolbox/workspace/volume.ts";
 import type { SaveArtifact } from "../tools/tool.ts";
 import { Backlog } from "./backlog.ts";
@@ -19,6 +20,7 @@ export interface WorkspaceOptions extends RestorerOptions {
   state: Pick<WorkspaceState, "snapshot" | "checkpoints">;
   /** The keys of the sandbox request's `files`. Resetting the home folder spares them. */
   openedWith?: readonly string[];
+  ownVolume?: Occupant["ownVolume"];
   emit(event: RunnerEvent): void;
   saveArtifact: SaveArtifact;
 }
@@ -39,9 +41,16 @@ export interface JobWorkspace {
 export async function openWorkspace(options: WorkspaceOptions): Promise<JobWorkspace> {
   const restorer = new Restorer(options, options.state.snapshot);
   const state = { snapshot: options.state.snapshot, checkpoints: [...options.state.checkpoints] };
-  await restorer.restore(state.checkpoints, { session: options.sessionId, openedWith: options.openedWith ?? [] });
+  const { sessionId: session, openedWith = [], ownVolume } = options;
+  await restorer.restore(state.checkpoints, { session, openedWith, ownVolume });
   return new OpenWorkspace({ ...options, state }, restorer);
 }
+
+export const heldAt = ({ snapshot, checkpoints }: WorkspaceOptions["state"]): Held => ({
+  commit: snapshot?.commit ?? null,
+  checkpoints: checkpoints.length,
+  latest: checkpoints.at(-1)?.sha256 ?? null,
+});
 
 class OpenWorkspace implements JobWorkspace {
   private held: Held;
@@ -55,9 +64,8 @@ class OpenWorkspace implements JobWorkspace {
     private readonly options: WorkspaceOptions,
     private readonly restorer: Restorer,
   ) {
-    const { snapshot, checkpoints } = options.state;
-    const latest = checkpoints.at(-1)?.sha256 ?? null;
-    this.held = { commit: snapshot?.commit ?? null, checkpoints: checkpoints.length, latest };
+    const { checkpoints } = options.state;
+    this.held = heldAt(options.state);
     this.saved = [...checkpoints];
     this.earlierChanges = restorer.changedBy(checkpoints);
     // `finish` reports the failure.

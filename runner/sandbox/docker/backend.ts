@@ -2,18 +2,20 @@ import { basename } from "node:path";
 import type Docker from "dockerode";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import { connectEngine } from "../../engine/connect.ts";
-import { ensureDefaultImage, ensureToolboxImage } from "../../images/provide.ts";
+import { ensureDefaultImage, ensureToolboxImage, findToolboxImage } from "../../images/provide.ts";
 import { sandboxPaths } from "../../toolbox/operation.ts";
 import type { Backend, Container, ContainerSpec, SandboxLog, ServiceContainer, ServiceSpec } from "../backend.ts";
+import type { Freed } from "../eviction.ts";
 import type { PullOptions } from "../sandbox.ts";
 import { attach } from "./attach.ts";
 import { containerOptions, environmentOf, SANDBOX_USER } from "./hardening.ts";
 import { digestOf, obtainImage } from "./images.ts";
 import { reapOrphans } from "./orphans.ts";
-import { type Labels, labelNames, putFiles, removeContainer, removeVolume, unlessMissing } from "./resources.ts";
+import { type Labels, labelNames, putFiles, removeContainer, unlessMissing } from "./resources.ts";
 import { programOf, serviceOptions } from "./service-options.ts";
-import { holdSlots, type Slot } from "./slots.ts";
+import { holdFreeSlots, holdSlots, type Slot } from "./slots.ts";
 import { ensureToolboxVolume, removeOldToolboxVolumes, type ToolboxVolume } from "./toolbox-volume.ts";
+import { Volumes } from "./volumes.ts";
 
 type OnProgress = (text: string) => void;
 const silently: OnProgress = () => {};
@@ -57,6 +59,8 @@ export async function connectDockerBackend(home: string, log: SandboxLog): Promi
 
 class DockerBackend implements Backend {
   readonly #labels: Labels;
+  readonly #volumes: Volumes;
+  #overlaysRefused = false;
   #toolbox: Promise<ToolboxVolume> | undefined;
 
   constructor(
@@ -66,6 +70,7 @@ class DockerBackend implements Backend {
     private readonly engineCpus: number,
   ) {
     this.#labels = { [labelNames.slot]: ledger.id, [labelNames.home]: home };
+    this.#volumes = new Volumes(docker, this.#labels);
   }
 
   async resolveImage(
@@ -89,27 +94,40 @@ class DockerBackend implements Backend {
   }
 
   async start(spec: ContainerSpec, command: string[], signal: AbortSignal): Promise<Container> {
+    if (!spec.seed || this.#overlaysRefused) return this.#start(spec, command, false, signal);
+    // Engines refuse an overlay at different steps and in different words, so the test is whether a copy does better.
+    return this.#start(spec, command, true, signal).catch(async () => {
+      signal.throwIfAborted();
+      const isNew = !(await this.#volumes.find(spec.volume).catch(() => []));
+      const container = await this.#start(spec, command, false, signal);
+      this.#overlaysRefused ||= isNew;
+      return container;
+    });
+  }
+
+  async #start(spec: ContainerSpec, command: string[], overlay: boolean, signal: AbortSignal): Promise<Container> {
     let container: Docker.Container | undefined;
     let unfinishedVolume = false;
     try {
-      const [image, toolbox, volume] = await Promise.all([
+      const [image, toolbox, found] = await Promise.all([
         obtainImage(this.docker, spec.digest, silently, signal),
         this.#toolboxVolume(silently),
-        unlessMissing(this.docker.getVolume(spec.volume).inspect()),
+        this.#volumes.find(spec.volume),
       ]);
       signal.throwIfAborted();
-      unfinishedVolume = !volume;
-      if (!volume) await this.docker.createVolume({ Name: spec.volume, Labels: this.#labels });
-      const surroundings = { image, toolbox, engineCpus: this.engineCpus, labels: this.#labels };
+      unfinishedVolume = !found;
+      const { layers, empty } = found
+        ? { layers: found, empty: false }
+        : await this.#volumes.make({ spec, image: image.Id, overlay, signal });
+      const surroundings = { image, toolbox, layers, engineCpus: this.engineCpus, labels: this.#labels };
       const created = await this.docker.createContainer(containerOptions(spec, command, surroundings));
       container = created;
-      if (!volume)
+      if (empty)
         await putFiles(
           created,
           sandboxPaths.volume,
           volumeFolders.map((folder) => [folder]),
         );
-      unfinishedVolume = false;
       return await launch(created, image);
     } catch (error) {
       // What cannot be removed now is an orphan for the next start of the runner.
@@ -136,7 +154,21 @@ class DockerBackend implements Backend {
   }
 
   removeVolume(volume: string): Promise<void> {
-    return removeVolume(this.docker, volume);
+    return this.#volumes.remove(volume);
+  }
+
+  volumeSizes(): Promise<Map<string, number>> {
+    return this.#volumes.sizes().catch((error) => Promise.reject(explained(error)));
+  }
+
+  async prune(sizes: Map<string, number>): Promise<Freed[]> {
+    const image = await findToolboxImage(this.docker);
+    const removed = image ? await removeOldToolboxVolumes(this.docker, image, this.home) : [];
+    return removed.map((name) => ({ kind: "toolbox volume", bytes: sizes.get(name) ?? 0 }));
+  }
+
+  vacant(): Backend[] {
+    return holdFreeSlots(this.home).map((slot) => new DockerBackend(this.docker, slot, this.home, this.engineCpus));
   }
 
   async close(): Promise<void> {

@@ -21,9 +21,16 @@ export const environmentOf = (image: Docker.ImageInspectInfo): Record<string, st
 /** A tmpfs counts as memory, so a full one must leave room for the toolbox. */
 export const scratch = (mib: number) => `rw,exec,nosuid,nodev,mode=1777,size=${Math.floor(mib)}m`;
 
-/** All that the engine is told about a sandbox. */
-export const containerOptions = ({ limits, volume }: ContainerSpec, command: string[], surroundings: Surroundings) =>
-  confinedOptions(limits, [`${volume}:${sandboxPaths.volume}:nocopy`], command, surroundings);
+/** All that the engine is told about a sandbox. `layers` are the volumes that its own is made of. */
+export function containerOptions(
+  { limits, volume }: ContainerSpec,
+  command: string[],
+  surroundings: Surroundings & { layers: string[] },
+) {
+  // An engine lets nobody remove a volume that a container has, but knows nothing of an overlay's layers.
+  const held = surroundings.layers.map((layer, index) => `${layer}:/.drydock-layers/${index}:ro,nocopy`);
+  return confinedOptions(limits, [`${volume}:${sandboxPaths.volume}:nocopy`, ...held], command, surroundings);
+}
 
 /** Of the image's own settings, none is left in force. */
 export function confinedOptions(

@@ -14,7 +14,9 @@ export async function reapOrphans(docker: Docker, slot: Slot): Promise<void> {
   const remembered = new Set(slot.list().map(({ volume }) => volume));
   for (const { Name, Labels } of Volumes ?? []) {
     const toolboxImage = Labels[labelNames.toolbox];
-    const keep = toolboxImage ? (await filledVolumeOf(docker, toolboxImage)) === Name : remembered.has(Name);
+    const keep = toolboxImage
+      ? (await filledVolumeOf(docker, toolboxImage)) === Name
+      : remembered.has(Labels[labelNames.partOf] ?? Name);
     if (!keep) await removeVolume(docker, Name);
   }
 }

@@ -9,6 +9,8 @@ export const labelNames = {
   home: "drydock.home",
   /** On the volumes that hold a toolbox image: that image's id. */
   toolbox: "drydock.toolbox",
+  /** On a volume that an overlay keeps its changes in: that overlay. */
+  partOf: "drydock.part-of",
 } as const;
 
 export type Labels = Record<string, string>;

@@ -58,8 +58,9 @@ async function fill(docker: Docker, image: string, labels: Labels): Promise<stri
   }
 }
 
-/** Removes the copies that this home made of other toolbox images, unless a container still has one. */
-export async function removeOldToolboxVolumes(docker: Docker, image: string, home: string): Promise<void> {
+/** Removes the copies that this home made of other toolbox images, unless a container still has one, and names them. */
+export async function removeOldToolboxVolumes(docker: Docker, image: string, home: string): Promise<string[]> {
+  const removed: string[] = [];
   const { Volumes } = await docker.listVolumes({
     filters: { label: [labelNames.toolbox, `${labelNames.home}=${home}`] },
   });
@@ -67,8 +68,12 @@ export async function removeOldToolboxVolumes(docker: Docker, image: string, hom
     const from = Labels[labelNames.toolbox];
     if (!from || from === image) continue;
     await removeVolume(docker, Name).then(
-      () => removeVolume(docker, markerOf(from)),
+      () => {
+        removed.push(Name);
+        return removeVolume(docker, markerOf(from));
+      },
       () => {},
     );
   }
+  return removed;
 }

@@ -9,16 +9,27 @@ import { type CommandRequest, shells } from "./shells.ts";
 const MAX_UNREAD_INPUT_BYTES = 4 * MiB;
 const LISTED_COMMAND_LENGTH = 200;
 
+async function run(input: CommandRequest, { download, signal }: OperationContext) {
+  const command = await shells().start(input, false);
+  const cancel = () => command.stop("killed");
+  if (signal.aborted) cancel();
+  signal.addEventListener("abort", cancel);
+  streamLive(command, download);
+  await command.ended;
+  signal.removeEventListener("abort", cancel);
+  return command;
+}
+
 export const shellOperations = {
   /** Live output is the download. */
-  async runCommand(input: CommandRequest, { download, signal }: OperationContext) {
-    const command = await shells().start(input, false);
-    const cancel = () => command.stop("killed");
-    if (signal.aborted) cancel();
-    signal.addEventListener("abort", cancel);
-    streamLive(command, download);
-    await command.ended;
-    signal.removeEventListener("abort", cancel);
+  async runCommand(input: CommandRequest, context: OperationContext) {
+    return (await run(input, context)).report();
+  },
+
+  /** The same, but what the command leaves running is killed. */
+  async runToEnd(input: CommandRequest, context: OperationContext) {
+    const command = await run(input, context);
+    command.stop("killed");
     return command.report();
   },
 

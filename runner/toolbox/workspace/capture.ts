@@ -31,11 +31,12 @@ export async function capture(volume: Volume, ledger: Ledger, thorough: boolean,
 async function findChanges(volume: Volume, ledger: Ledger, thorough: boolean): Promise<PathChange[]> {
   const cache = volume.statCache();
   const scanner = volume.scannerFor(ledger);
+  const setup = volume.setupRecord();
   if (thorough) cache.forgetProvisional();
   const suspects = new Map<string, Stats | null>();
   await scanner.refresh(
     (path, stats) => {
-      if (stats && cache.matches(path, stats, ledger.versionOf(path))) suspects.delete(path);
+      if (stats && cache.matches(path, stats, setup.expected(ledger, path))) suspects.delete(path);
       else suspects.set(path, stats);
     },
     { everything: thorough },
@@ -45,14 +46,15 @@ async function findChanges(volume: Volume, ledger: Ledger, thorough: boolean): P
   let room: number = changesetLimits.contentBytes;
   for (const [path, stats] of suspects) {
     const before = ledger.versionOf(path);
+    const expected = setup.expected(ledger, path);
     if (!stats) {
-      if (before) changes.push({ path, before, after: null });
+      if (before && expected) changes.push({ path, before, after: null });
       continue;
     }
-    const after = await freeze(volume, path, stats, before, room);
+    const after = await freeze(volume, path, stats, expected, room);
     if (!after) continue;
     cache.learnProvisional(path, stats, after.id, scanner.clock);
-    if (sameVersion(before, after)) continue;
+    if (sameVersion(before, after) || sameVersion(expected, after)) continue;
     room -= stats.size;
     changes.push({ path, before, after });
   }

@@ -3,10 +3,12 @@ import type { Snapshot } from "../../../protocol/workspace.ts";
 import type { OperationContext } from "../operation.ts";
 import { capture } from "./capture.ts";
 import { writeCommits } from "./commits.ts";
-import { keepOnly, rawPath, removeTree } from "./disk.ts";
+import { bytesOf, keepOnly, rawPath, removeTree } from "./disk.ts";
 import type { PathChange } from "./ledger.ts";
 import { writePatch } from "./patch.ts";
 import { type Occupant, restore } from "./restore.ts";
+import { recordSetup } from "./setup.ts";
+import { hashInputs, type SetupInputs } from "./setup-inputs.ts";
 import { type Held, Volume } from "./volume.ts";
 
 export interface RestoreInput {
@@ -80,6 +82,7 @@ export const workspaceOperations = {
     removeTree(rawPath(volume.store.folder));
     if (files) {
       removeTree(volume.sessionFile);
+      volume.setupRecord().clear();
       keepOnly(volume.root, []);
     }
     return null;
@@ -88,6 +91,36 @@ export const workspaceOperations = {
   /** `thorough` takes nothing on trust from the watcher. */
   captureChanges: inTurn(async ({ held, thorough }: { held: Held; thorough: boolean }, volume, context) => {
     await capture(volume, await volume.ledgerAt(context, held), thorough, context.download);
+    return null;
+  }),
+
+  /** `names` is how many of the files that set-up changed to name. */
+  inspectSetup: inTurn(async (input: SetupInputs & { held: Held; names: number }, volume, context) => {
+    const { done, changes } = volume.setupRecord();
+    const names = [...changes.keys()].slice(0, input.names).map((path) => bytesOf(path).toString().slice(0, 200));
+    return {
+      inputs: hashInputs(await volume.ledgerAt(context, input.held), input),
+      done,
+      changed: changes.size,
+      names,
+    };
+  }),
+
+  beginSetup: inTurn(async (_input: undefined, volume) => {
+    // What it writes is not watched: `endSetup` looks at everything.
+    volume.stopScanning();
+    volume.setupRecord().save(null);
+    return null;
+  }),
+
+  endSetup: inTurn(async ({ held, done }: { held: Held; done: string | null }, volume, context) => {
+    await recordSetup(volume, await volume.ledgerAt(context, held), done);
+    return null;
+  }),
+
+  /** Leaves nothing of this session in a volume that others will start from. `files` are those it was opened with. */
+  clearSessionTraces: inTurn(async ({ files }: { files: string[] }, { root, state, sessionFile }) => {
+    for (const path of [...files.map(rawPath), `${root}/.git`, `${state}/output`, sessionFile]) removeTree(path);
     return null;
   }),
 

@@ -14,6 +14,8 @@ export interface Occupant {
   session: string;
   /** The absolute paths of the files that this sandbox was opened with. */
   openedWith: readonly string[];
+  /** No other session has run on the volume, so its ignored files and home folder are those of set-up. */
+  ownVolume?: boolean | undefined;
 }
 
 interface LastUse extends Pick<Snapshot, "head" | "branch"> {
@@ -29,14 +31,16 @@ export async function restore(
   volume: Volume,
   ledger: Ledger,
   snapshot: Snapshot | null,
-  { session, openedWith }: Occupant,
+  { session, openedWith, ownVolume }: Occupant,
 ) {
   const { root, home, store, sessionFile } = volume;
-  const files = ledger.files();
   const last = readJson<LastUse>(sessionFile);
   const now: LastUse = { session, head: snapshot?.head ?? null, branch: rawPath(snapshot?.branch ?? "") || null };
   ensureFolder(root);
-  if (last?.session !== session) {
+  const isNew = last?.session !== session;
+  if (isNew && !ownVolume) volume.setupRecord().clear();
+  const files = volume.setupRecord().files(ledger);
+  if (isNew && !ownVolume) {
     // The session file goes first, so that a reset that is cut short is done again.
     keepOnly(volume.state, [nameOf(store.folder)]);
     const inHome = openedWith.map(rawPath).filter((path) => path.startsWith(`${home}/`));
@@ -45,13 +49,13 @@ export async function restore(
       inHome.map((path) => path.slice(home.length + 1)),
     );
     keepOnly(root, files.keys());
-    // Within a session old packs stay, since the model's commits may borrow from them.
-    store.keepOnlyPacks(snapshot?.packs ?? []);
   }
+  // Within a session old packs stay, since the model's commits may borrow from them.
+  if (isNew) store.keepOnlyPacks(snapshot?.packs ?? []);
   store.keepOnlyCopies(ledger.copies());
   await restoreFiles(context, volume, ledger, files);
 
-  const sameStart = last?.session === session && last.head === now.head && last.branch === now.branch;
+  const sameStart = !isNew && last.head === now.head && last.branch === now.branch;
   if (sameStart && statOf(`${root}/.git`)?.isDirectory() && statOf(`${root}/.git/HEAD`)) {
     writeShallow(`${root}/.git`, snapshot?.shallow ?? []);
     return;
@@ -91,6 +95,7 @@ async function restoreFiles(context: GitContext, volume: Volume, ledger: Ledger,
   for (const [path, stats, wanted] of await look()) {
     if (sameVersion(await readVersion(`${root}/${path}`, stats), wanted)) accept(path, stats, wanted);
   }
+  giveUpSetupChanges(volume, ledger, files, wrong);
   await checkOut(context, volume, ledger, wrong);
 
   // Strays go last: under the restored ignore rules, some of them are ignored files, which stay.
@@ -102,4 +107,24 @@ async function restoreFiles(context: GitContext, volume: Volume, ledger: Ledger,
   }
   cache.save();
   if (disturbed || wrong.size + strays.size > 0) volume.stopScanning();
+}
+
+/** The bytes of set-up's changes are kept nowhere else, so such a file that is not on the disk goes back to the ledger's. */
+function giveUpSetupChanges(
+  volume: Volume,
+  ledger: Ledger,
+  files: Map<string, FileVersion>,
+  wrong: Map<string, FileVersion>,
+) {
+  const record = volume.setupRecord();
+  const lost = [...record.changes.keys()].filter((path) => wrong.has(path));
+  record.drop(lost);
+  for (const path of lost) {
+    const version = ledger.versionOf(path);
+    if (!version) removeFile(volume.root, path);
+    for (const each of [files, wrong]) {
+      if (version) each.set(path, version);
+      else each.delete(path);
+    }
+  }
 }

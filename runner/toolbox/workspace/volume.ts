@@ -4,6 +4,7 @@ import { nameOf, onDisk, parentOf, rawPath } from "./disk.ts";
 import type { GitContext } from "./git.ts";
 import { Ledger } from "./ledger.ts";
 import { Scanner } from "./scanner.ts";
+import { SetupRecord } from "./setup-record.ts";
 import { StatCache } from "./stat-cache.ts";
 import { Store } from "./store.ts";
 
@@ -26,6 +27,7 @@ export class Volume {
   private ledger: Ledger | undefined;
   private scanner: Scanner | undefined;
   private cache: StatCache | undefined;
+  private setup: SetupRecord | undefined;
 
   constructor({ workspace, home, state }: OperationContext) {
     const root = rawPath(workspace);
@@ -59,6 +61,12 @@ export class Volume {
   statCache(): StatCache {
     this.cache ??= new StatCache(rawPath(`${this.store.folder}/stats`));
     return this.cache;
+  }
+
+  /** It is never forgotten, so that it outlasts a command that deletes the toolbox's records. */
+  setupRecord(): SetupRecord {
+    this.setup ??= new SetupRecord(`${this.state}/setup`);
+    return this.setup;
   }
 
   scannerFor(ledger: Ledger): Scanner {

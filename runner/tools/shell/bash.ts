@@ -11,7 +11,7 @@ const MAX_TIMEOUT_SECONDS = 86_400;
 const LIVE_BURST = 10;
 
 /** The toolbox paces live output. It is not trusted to, so whatever comes faster is dropped. */
-function liveOutput({ callId, emit }: ToolContext): Writable {
+export function liveOutput({ callId, emit }: Pick<ToolContext, "callId" | "emit">): Writable {
   const decoder = new StringDecoder();
   let paidUntil = 0;
   return new Writable({

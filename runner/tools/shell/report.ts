@@ -68,11 +68,16 @@ export async function present(report: Report, status: string | null, context: To
   return { output: (status ? withNote(output, status) : output).toWellFormed(), ...(artifact && { artifact }) };
 }
 
-function saveOutput(file: string, { sandbox, signal, saveArtifact }: ToolContext): Promise<Artifact> {
-  return saveArtifact(`output-${file.slice(file.lastIndexOf("/") + 1)}`, "output", () => {
+function saveOutput(file: string, context: ToolContext): Promise<Artifact> {
+  return context.saveArtifact(`output-${file.slice(file.lastIndexOf("/") + 1)}`, "output", outputOf(file, context));
+}
+
+/** The whole of a long output, from its file in the sandbox. */
+export function outputOf(file: string, { sandbox, signal }: Pick<ToolContext, "sandbox" | "signal">) {
+  return () => {
     const download = new PassThrough();
     // A failed call destroys the stream, which is how its reader learns of it.
     sandbox.call("downloadOutput", { file }, z.void(), { download, signal }).catch(() => {});
     return download;
-  });
+  };
 }
