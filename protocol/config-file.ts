@@ -12,7 +12,8 @@ const Versioned = z.object({ version: z.int() });
 export function parseConfigFile<Schema extends z.ZodObject>(schema: Schema, text: string, path: string) {
   let written: z.input<Schema>;
   try {
-    written = parse(text, withoutEmpty) ?? {};
+    // A warning would print the file's own bytes, control characters and all.
+    written = parse(text, withoutEmpty, { logLevel: "error" }) ?? {};
   } catch (error) {
     throw new DrydockError("invalid", `${path} is not valid YAML. Correct it and try again.\n${messageOf(error)}`);
   }

@@ -9,7 +9,7 @@ import { judgeCall } from "../../runner/permissions/judge.ts";
 import { sandboxPaths } from "../../runner/toolbox/operation.ts";
 import { toolsByName } from "../../runner/tools/catalogue.ts";
 import { restrictionOf } from "../config/layers.ts";
-import { loadConfig, projectConfigPath, readConfig } from "../config/load.ts";
+import { loadConfig, readProjectConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
 import { configDigest } from "../config/trust.ts";
 import { connect, type RemoteOption } from "../connect.ts";
@@ -75,7 +75,7 @@ async function policyOf(config: Config, root: string | undefined, options: Optio
   if (!options.remote) return Policy.parse(config.policy ?? {});
   const client = await connect(options);
   const project = await findProject(client, options);
-  const query = { config: root && configDigest(await readConfig(projectConfigPath(root))) };
+  const query = { config: root && configDigest(await readProjectConfig(root)) };
   const { policy } = await client.call("GET /v1/projects/{project}/policy", { project, query });
   return restrict(policy, Restriction.parse(restrictionOf(config)));
 }

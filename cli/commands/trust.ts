@@ -1,5 +1,5 @@
 import { harmlessPart, settingsBeyond } from "../config/layers.ts";
-import { projectConfigPath, readConfig } from "../config/load.ts";
+import { projectConfigPath, readProjectConfig } from "../config/load.ts";
 import { grantTrust, revokeTrust, trustOf } from "../config/trust.ts";
 import { UsageError } from "../exit.ts";
 import type { ProjectOption } from "../find-project.ts";
@@ -24,7 +24,7 @@ export default async function trust(
   const { root } = await locateTree(options.cwd);
   const path = projectConfigPath(root);
   if (action === "revoke") revokeTrust(home, root);
-  const config = await readConfig(path);
+  const config = await readProjectConfig(root);
   if (action === "grant") grantTrust(home, root, config);
 
   const beyond = settingsBeyond(config, harmlessPart(config));

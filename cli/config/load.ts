@@ -1,5 +1,5 @@
-import { readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { lstatSync, readFileSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { sizeLimits } from "../../protocol/limits.ts";
 import { UsageError } from "../exit.ts";
 import { say } from "../output/print.ts";
@@ -20,10 +20,22 @@ export async function readConfig(path: string): Promise<Config> {
   return remembered(path, text, async () => (await import("./parse.ts")).parseConfig(text, path));
 }
 
+/** A cloned repository could link its config to any file of the user's, and an error would quote that file. */
+export async function readProjectConfig(root: string): Promise<Config> {
+  const path = projectConfigPath(root);
+  const folder = lstatSync(dirname(path), { throwIfNoEntry: false });
+  if (!folder || folder.isFile()) return {};
+  const file = lstatSync(path, { throwIfNoEntry: false });
+  if (file && (file.isSymbolicLink() || folder.isSymbolicLink())) {
+    throw new UsageError(`${path} is reached through a symlink, so it was not read. Put the file itself there.`);
+  }
+  return readConfig(path);
+}
+
 /** As much of a project's config as its trust allows. */
 async function projectConfig(home: string, root: string, remote: string | undefined): Promise<Config> {
   const path = projectConfigPath(root);
-  const config = await readConfig(path);
+  const config = await readProjectConfig(root);
   const harmless = harmlessPart(config);
   // Trust on this machine has no say over what a server decides.
   const beyond = settingsBeyond(config, harmless).filter(

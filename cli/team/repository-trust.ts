@@ -1,6 +1,6 @@
 import type { Client } from "../../protocol/client.ts";
 import { restrictionOf, settingsBeyond } from "../config/layers.ts";
-import { projectConfigPath, readConfig } from "../config/load.ts";
+import { projectConfigPath, readProjectConfig } from "../config/load.ts";
 import { configDigest } from "../config/trust.ts";
 import { say } from "../output/print.ts";
 import type { Tree } from "../tree/locate.ts";
@@ -10,7 +10,7 @@ export type RepositoryConfig = Awaited<ReturnType<typeof readRepositoryConfig>>;
 /** A repository's config as a server sees it: a digest, and the part of its policy that a project can take on. */
 export async function readRepositoryConfig({ root, source }: Tree) {
   const path = projectConfigPath(root);
-  const config = await readConfig(path);
+  const config = await readProjectConfig(root);
   const { egress, permissions } = config.policy ?? {};
   const policy = {
     egress: {

@@ -1,3 +1,5 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
 import { harmlessPart, layer } from "../../cli/config/layers.ts";
@@ -100,4 +102,22 @@ test("a repository's config gets no key, file or wider mode until it is trusted,
   await machine.run(["trust", "grant"], { cwd });
   expect((await machine.run(["trust", "status"], { cwd })).stdout).toContain("is trusted");
   expect((await machine.run(["trust", "revoke"], { cwd })).stdout).toContain("is not trusted");
+});
+
+test.each([".agent", ".agent/config.yaml"])("a repository that links %s gets no file quoted", async (link) => {
+  const mine = machine.project({ "config.yaml": "token: hunter2: x\n" }, { commit: false });
+  const cwd = machine.project(link === ".agent" ? undefined : { ".agent/notes": "" });
+  symlinkSync(join(mine, link.slice(".agent".length)), join(cwd, link));
+  const { code, stderr } = await machine.run(["trust", "status"], { cwd });
+  expect([code, stderr]).toEqual([2, expect.stringContaining("through a symlink")]);
+  expect(stderr).not.toContain("hunter2");
+});
+
+test("a config's control characters never reach the terminal, and a file named .agent is no config", async () => {
+  for (const files of [{ ".agent/config.yaml": "image: !odd node # \x1b[?1049h\n" }, { ".agent": "" }]) {
+    expect(await machine.run(["trust", "status"], { cwd: machine.project(files) })).toMatchObject({
+      code: 0,
+      stderr: "",
+    });
+  }
 });
