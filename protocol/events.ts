@@ -172,6 +172,8 @@ const runnerEvents = [
     final_text: z.string(),
     changed_files: z.array(z.string()),
     artifacts: z.array(Artifact),
+    /** Set by the control plane when it has queued another run, for a prompt that this one never read. */
+    runs_again: z.literal(true).optional(),
     pushed: z.object({ branch: z.string(), commit: GitId }).optional(),
   }),
   event("text_delta", { text: z.string() }),

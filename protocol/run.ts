@@ -1,4 +1,4 @@
-import type { EventOf, StreamEvent, Usage } from "./events.ts";
+import type { StreamEvent, Usage } from "./events.ts";
 import type { RunSettings } from "./settings.ts";
 import { addUsage, noUsage } from "./summary.ts";
 
@@ -9,24 +9,16 @@ export class RunState {
   startedAt: number | undefined;
   steps = 0;
   usage: Usage = noUsage;
-  cancel: EventOf<"cancel_requested"> | undefined;
+  cancel: Extract<StreamEvent, { type: "cancel_requested" }> | undefined;
   /** Goes up whenever the budgets that apply may have changed. */
   budgetChanges = 0;
   private asleepSince: number | undefined;
-  private lastPrompt = 0;
-  private lastRead = 0;
-
-  /** A run that finishes with a prompt unread is queued again. */
-  get hasUnreadPrompt(): boolean {
-    return this.lastPrompt > this.lastRead;
-  }
 
   apply(event: StreamEvent): void {
     switch (event.type) {
       case "prompt":
         this.settings = event.settings;
         if (event.settings.cap) this.budgetChanges += 1;
-        this.lastPrompt = event.seq ?? this.lastPrompt;
         break;
       case "mode_changed":
         this.settings &&= { ...this.settings, mode: event.mode };
@@ -42,7 +34,6 @@ export class RunState {
       case "assistant_message":
         this.steps += 1;
         this.usage = addUsage(this.usage, event.usage);
-        this.lastRead = event.saw_seq;
         break;
       case "budget_changed":
         this.budgetChanges += 1;

@@ -35,7 +35,7 @@ export function summarize(summary: Summary, event: EventBody): Summary {
     case "forked":
       return { ...summary, status: "finished", forked_from: event.parent };
     case "run_finished":
-      return { ...summary, status: event.status };
+      return { ...summary, status: event.runs_again ? "queued" : event.status };
     case "image_pinned":
       return { ...summary, image_digest: summary.image_digest ?? event.digest };
     case "assistant_message":

@@ -25,6 +25,6 @@ export default async function logs(
     session,
     query: { after: last_seq },
   })) {
-    if (!(await show(event)) || event.type === "run_finished") return;
+    if (!(await show(event)) || (event.type === "run_finished" && !event.runs_again)) return;
   }
 }

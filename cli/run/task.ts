@@ -3,7 +3,6 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { EventOf, Usage } from "../../protocol/events.ts";
 import { OUTAGE_PATIENCE_MS } from "../../protocol/limits.ts";
 import type { PermissionMode } from "../../protocol/policy.ts";
-import { RunState } from "../../protocol/run.ts";
 import { emptySummary, summarize } from "../../protocol/summary.ts";
 import { loadConfig } from "../config/load.ts";
 import type { Config } from "../config/schema.ts";
@@ -112,20 +111,18 @@ async function accompany({ sessionId: session, seq, tree }: Submission, company:
 
   const view = new ProgressView();
   const approvals = new ApprovalPrompt(client, session, options.remote);
-  const run = new RunState();
   let summary = emptySummary;
   let unapproved = 0;
   try {
     const call = { session, query: { after: seq - 1 }, signal: done.signal };
     for await (const event of client.follow("GET /v1/sessions/{session}/stream", call)) {
-      run.apply(event);
       if (options.json) printJson(event);
       else if (event.seq !== undefined || !approvals.isAsking) view.show(event);
       approvals.apply(event);
       delivery?.apply(event, fail);
       summary = summarize(summary, event);
       if (event.type === "tool_result" && event.outcome === "unapproved") unapproved += 1;
-      if (event.type !== "run_finished" || (event.status === "finished" && run.hasUnreadPrompt)) continue;
+      if (event.type !== "run_finished" || (event.runs_again && !interrupted.aborted)) continue;
 
       const { status, reason, error, final_text, changed_files, artifacts } = event;
       const { usage, cost_micros } = summary;

@@ -24,15 +24,20 @@ export function wakeRun({ session }: Draft): void {
 
 /** Ends a run that no runner holds. */
 export function abandonRun(draft: Draft, status: RunStatus, reason: EndReason, error: string | undefined): void {
-  draft.append({ type: "run_finished", status, reason, error, final_text: "", changed_files: [], artifacts: [] });
+  const runs_again = runsAgain(draft.session, status);
+  const empty = { final_text: "", changed_files: [], artifacts: [] };
+  draft.append({ type: "run_finished", status, reason, error, ...empty, runs_again });
   endRun(draft, status);
 }
 
 /** A prompt that the run never read starts another, unless the run failed or was cancelled after it. */
+function runsAgain({ state: { unread_prompt, cancel } }: SessionRecord, status: RunStatus): true | undefined {
+  return unread_prompt && (cancel ? unread_prompt > cancel.seq : status === "finished") ? true : undefined;
+}
+
 function endRun(draft: Draft, status: RunStatus): void {
   const { session } = draft;
-  const { unread_prompt, cancel } = session.state;
-  if (unread_prompt && (cancel ? unread_prompt > cancel.seq : status === "finished")) queueRun(draft);
+  if (runsAgain(session, status)) queueRun(draft);
   else Object.assign(session, { job: null, runner: null } satisfies Partial<SessionRecord>);
 }
 
@@ -89,7 +94,8 @@ export function appendBatch(draft: Draft, epoch: number, batch: number, events: 
 
   draft.batch = batch;
   for (const event of events) {
-    draft.append(event.type === "assistant_message" ? settle(draft, event) : event);
+    if (event.type === "run_finished") draft.append({ ...event, runs_again: runsAgain(session, event.status) });
+    else draft.append(event.type === "assistant_message" ? settle(draft, event) : event);
     if (event.type === "assistant_message") noteStep(session, event.saw_seq);
   }
   // A batch of deltas alone costs no write; streams drop its repeats.

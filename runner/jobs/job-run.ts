@@ -120,8 +120,8 @@ export class JobRun {
     const cancelled = journal
       .until(() => run.cancel, signal)
       .then(({ reason }) => new RunEnded("cancelled", reason ?? ""));
-    // A run woken by a cancel still opens its workspace, to leave its patch.
-    const wokenByCancel = run.cancel !== undefined;
+    // A run woken by a cancel still opens its workspace, to leave its patch. One that came since the claim stops it.
+    const wokenByCancel = (run.cancel?.seq ?? Number.POSITIVE_INFINITY) <= job.last_seq;
     if (!wokenByCancel) cancelled.then(end, end);
 
     const maxOutputTokens = this.secrets.endpoint?.max_output_tokens;

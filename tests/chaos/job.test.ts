@@ -5,12 +5,13 @@ import type { RunnerEvent } from "../../protocol/events.ts";
 import { OperatorSettings } from "../../protocol/operator.ts";
 import { nodeTransport } from "../../protocol/transport.ts";
 import { connectEngine } from "../../runner/engine/connect.ts";
+import { JobRun } from "../../runner/jobs/job-run.ts";
 import { Lease } from "../../runner/jobs/lease.ts";
 import { Outbox } from "../../runner/jobs/outbox.ts";
 import { Worker } from "../../runner/jobs/worker.ts";
 import type { Sandbox } from "../../runner/sandbox/sandbox.ts";
 import { startPlane } from "../control-plane/databases.ts";
-import { claim, notice, startJob, submit } from "../control-plane/driver.ts";
+import { cancel, claim, logOf, notice, startJob, submit } from "../control-plane/driver.ts";
 import { commitAll } from "../support/agent.ts";
 import { openIn, resourcesOf, testSandboxes } from "../support/sandbox.ts";
 import { answer, held, script } from "../support/scenario.ts";
@@ -104,6 +105,23 @@ it("a runner with every slot busy stops in bounded time, though its control plan
   );
   await drained;
   await expect.poll(async () => (await resourcesOf(home)).containers, { timeout: 30_000 }).toEqual([]);
+});
+
+it("a cancel that arrives while a job is starting ends it", async () => {
+  const turn = held(answer());
+  const { url, env } = await script(turn.play);
+  const providers = { openai: { base_url: url, api_key: env.OPENAI_API_KEY } };
+  const plane = await startPlane({ operator: OperatorSettings.parse({ model: "openai/a", providers }) });
+  const { job, session } = await startJob(plane, {}, { workspace: { kind: "none" } });
+  await cancel(plane, session);
+  const lease = new Lease(plane.runner, "unused", job);
+  const run: any = new JobRun(job, lease, { providers: {} } as any);
+  // As when the job has secrets to lease, or a long log to replay.
+  run.secrets.lease = () => run.journal.until(() => run.journal.state.run.cancel, lease.signal);
+  turn.reached.then(turn.release);
+
+  await run.run();
+  expect((await logOf(plane, session)).at(-1)).toMatchObject({ type: "run_finished", status: "cancelled" });
 });
 
 it("a restore outlives three sandboxes that are killed under it", async () => {
