@@ -117,7 +117,7 @@ export const Restriction = z.strictObject({
 });
 export type Restriction = z.infer<typeof Restriction>;
 
-export function restrict(policy: Policy, { egress, permissions }: Restriction): Policy {
+export function restrict<Rules extends Restriction>(policy: Rules, { egress, permissions }: Restriction): Rules {
   return {
     ...policy,
     egress: { ...policy.egress, deny: [...policy.egress.deny, ...egress.deny] },

@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import type { z } from "zod";
 import { DrydockError } from "../../protocol/errors.ts";
 import { checkGitRef, checkGitUrl } from "../../protocol/git-url.ts";
+import { type Restriction, restrict } from "../../protocol/policy.ts";
 import type { NewPrompt, NewSession, Submitted } from "../../protocol/sessions.ts";
 import { serialize, storableText } from "../../protocol/storage.ts";
 import { emptySummary } from "../../protocol/summary.ts";
@@ -103,6 +104,10 @@ async function appendPrompt(
   if (sends_snapshot && session.state.summary.forked_from) {
     throw new DrydockError("conflict", "A fork keeps its own files. Send the prompt without sends_snapshot.");
   }
+  const { awaits_snapshot, snapshot } = session.state;
+  if (!steers && !sends_snapshot && awaits_snapshot && !snapshot) {
+    throw new DrydockError("conflict", "This session's run ended before its files arrived. Start a new session.");
+  }
   const jobs = tx.selectFrom("jobs").select("sealed_operator").where("session_id", "=", session.id);
   const current = steers ? await jobs.executeTakeFirst() : undefined;
   const sealed = prompt.operator ? operators.seal(session.id, prompt.operator) : (current?.sealed_operator ?? null);
@@ -119,7 +124,7 @@ async function appendPrompt(
   const job = {
     author: by.caller.name,
     model: storableText(model),
-    settings: serialize(settings),
+    settings: serialize({ ...settings, restriction: await withFirstRestriction(draft, settings.restriction) }),
     sealed_operator: sealed,
     traceparent: by.traceparent,
   };
@@ -146,6 +151,18 @@ async function appendPrompt(
     session.state.awaits_snapshot = sends_snapshot;
     queueRun(draft);
   }
+}
+
+/** A later prompt may come from another folder or person, without the config that came with the session's files. */
+async function withFirstRestriction({ tx, session, rows }: Draft, own: Restriction): Promise<Restriction> {
+  if (rows.some(({ type }) => type === "session_created")) return own;
+  const prompts = tx
+    .selectFrom("events")
+    .select("json")
+    .where("session_id", "=", session.id)
+    .where("type", "=", "prompt");
+  const first = await prompts.orderBy("seq").limit(1).executeTakeFirst();
+  return first ? restrict(own, JSON.parse(first.json).settings.restriction) : own;
 }
 
 /** Records the receipt under the idempotency key, or returns the one already there. A twin in flight is waited for. */

@@ -43,6 +43,15 @@ export function runContract(start: Start) {
     expect(other.job).toMatchObject({ endpoint: null, image: "mine:2" });
   });
 
+  it("holds every later run to the first prompt's restriction", async () => {
+    const plane = await start();
+    const denying = (host: string) => ({ settings: { restriction: { egress: { deny: [{ host }] } } } });
+    const { session, append } = await startJob(plane, denying("first.test"));
+    await append(finished());
+    await prompt(plane, session, denying("later.test"));
+    expect((await claim(plane)).job.policy.egress.deny).toEqual([{ host: "later.test" }, { host: "first.test" }]);
+  });
+
   it("finishes a queued run at once when it is cancelled", async () => {
     const plane = await start();
     const session = await submit(plane);
@@ -91,6 +100,15 @@ export function runContract(start: Start) {
     await cancel(plane, redirected.session);
     await prompt(plane, redirected.session);
     await redirected.append(finished("cancelled"));
+    const endings = [failing, cancelled, redirected].map(async ({ session }) => [
+      (await logOf(plane, session)).at(-1).runs_again,
+      (await read(plane, session)).status,
+    ]);
+    expect(await Promise.all(endings)).toEqual([
+      [undefined, "failed"],
+      [undefined, "finished"],
+      [true, "queued"],
+    ]);
     expect((await claim(plane)).session).toBe(redirected.session);
   });
 

@@ -30,6 +30,14 @@ export function snapshotContract(start: Start) {
     expect((await typesOf(plane, session)).slice(3)).toEqual(["snapshot", "run_finished", "prompt", "snapshot"]);
   });
 
+  it("does not run a session whose files never arrived on an empty workspace", async () => {
+    const plane = await start();
+    const { session, append } = await startJob(plane, {}, tree("a"));
+    await append(finished("failed"));
+    await expect(prompt(plane, session)).rejects.toThrow(/before its files arrived/);
+    await prompt(plane, session, { sends_snapshot: true });
+  });
+
   it("shares packs, the newest snapshot and the volume within a source, and not beyond it", async () => {
     const plane = await start();
     const session = await submit(plane, {}, tree("a"));
