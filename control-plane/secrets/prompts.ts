@@ -1,5 +1,5 @@
 import type { OperatorSettings } from "../../protocol/operator.ts";
-import { formsOf } from "../../protocol/redaction/forms.ts";
+import { formsOf, modelKeySecret } from "../../protocol/redaction/forms.ts";
 import { createRedactor } from "../../protocol/redaction/redactor.ts";
 import type { Grounding } from "../../protocol/workspace.ts";
 import { Recent } from "../recent.ts";
@@ -12,7 +12,7 @@ const REFERENCE_KEPT_MS = 60_000;
 const KEPT_REFERENCES = 10_000;
 
 const modelKeysOf = (operator: OperatorSettings | undefined) =>
-  Object.values(operator?.providers ?? {}).map(({ api_key = "" }): Named => ["model_key", api_key]);
+  Object.values(operator?.providers ?? {}).map(({ api_key }) => modelKeySecret(api_key));
 
 /** Takes secrets out of what users write, before it is stored or a model reads it. */
 export class PromptRedactor {

@@ -1,6 +1,12 @@
 /** Shorter values, such as the "none" that local model servers take as a key, also occur in ordinary text. */
 export const SHORTEST_SECRET = 8;
 
+/**
+ * A model key as a value to redact. Local servers take any key, so people give one like "lm-studio" or "placeholder".
+ * Redacting that would rewrite the word in every file that the model writes.
+ */
+export const modelKeySecret = (key = "") => ["model_key", /^[a-z_-]{0,20}$/.test(key) ? "" : key] as const;
+
 /** The base64 characters that depend on `bytes` alone, for each place it can have in a longer text. */
 function base64Cores(bytes: Buffer): string[] {
   return [0, 1, 2].map((offset) =>

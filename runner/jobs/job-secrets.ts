@@ -1,4 +1,5 @@
 import { type Job, secretsOf } from "../../protocol/jobs.ts";
+import { modelKeySecret } from "../../protocol/redaction/forms.ts";
 import { createRedactor, type Redactor } from "../../protocol/redaction/redactor.ts";
 import type { ModelEndpoint } from "../../protocol/settings.ts";
 import type { Lease } from "./lease.ts";
@@ -29,10 +30,7 @@ export class JobSecrets implements Redactor {
   deltas = () => this.current().deltas();
 
   private current(): Redactor {
-    this.redactor ??= createRedactor([
-      ...Object.entries(this.credentials),
-      ["model_key", this.endpoint?.api_key ?? ""],
-    ]);
+    this.redactor ??= createRedactor([...Object.entries(this.credentials), modelKeySecret(this.endpoint?.api_key)]);
     return this.redactor;
   }
 }

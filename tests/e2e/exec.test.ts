@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
+import { startScriptedModel, turnNumber } from "../../cli/demo/scripted-model.ts";
 import { git, Machine, writeFiles } from "../support/agent.ts";
 import { answer, bash, call, held, ofType, script } from "../support/scenario.ts";
 
@@ -45,6 +46,20 @@ describe("what goes in and comes out", () => {
     expect(user.content).toBe("From stdin 北京");
     for (const text of ["Use tabs.", "Never touch vendor.", "main", "Start"]) expect(system.content).toContain(text);
     expect(model.toolResults()).toEqual(["/sandbox/workspace/app\nCLAUDE.md\nmain.c\n"]);
+  });
+
+  test("a stand-in for a key is left in the prompt and in the files that the model writes", async () => {
+    const html = '<input placeholder="Name">\n';
+    const turns = [call("write", { path: "form.html", content: html }), answer()];
+    const prompts: unknown[] = [];
+    const model = await startScriptedModel((request) => {
+      prompts.push(request.messages[1].content);
+      return turns[turnNumber(request)];
+    });
+    const cwd = machine.project();
+    const env = { OPENAI_BASE_URL: model.url, OPENAI_API_KEY: "placeholder", AGENT_MODEL: "openai/local" };
+    await exec(["--auto", "Add a placeholder."], cwd, env).finally(model.close);
+    expect([prompts[0], readFileSync(join(cwd, "form.html"), "utf8")]).toEqual(["Add a placeholder.", html]);
   });
 
   test("each request extends the one before", async () => {
