@@ -19,11 +19,16 @@ function openaiFromEnvironment(): Operator["providers"] {
 }
 
 /** Sandboxes get what this gives, so a key in the same file is left behind. */
-function readAuthorities(path: string): string {
+export function certificatesIn(path: string): string | undefined {
   const file = statSync(path, { throwIfNoEntry: false });
   const text = file?.isFile() && file.size <= MiB ? readFileSync(path, "utf8") : "";
   const certificates = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
-  if (certificates) return `${certificates.join("\n")}\n`;
+  return certificates ? `${certificates.join("\n")}\n` : undefined;
+}
+
+function readAuthorities(path: string): string {
+  const certificates = certificatesIn(path);
+  if (certificates) return certificates;
   throw new UsageError(`ca_file names ${path}, which is not a file of PEM certificates of at most 1 MiB. Correct it.`);
 }
 

@@ -1,10 +1,10 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../protocol/errors.ts";
 import { type RunnerParts, Worker } from "../../runner/jobs/worker.ts";
 import { prepareShellParser } from "../../runner/permissions/judge.ts";
 import { createDockerSandboxes } from "../../runner/sandbox/docker/index.ts";
 import { keepCaches } from "../caches/keeper.ts";
+import { certificatesIn } from "../config/operator.ts";
 
 type Options = Pick<RunnerParts, "client" | "name" | "slots" | "providers" | "local" | "log"> & { home: string };
 
@@ -14,10 +14,12 @@ const GRACE_MS = 20_000;
 /** Sandboxes leave through the proxy, and trust the authorities, that this process does. */
 function companyNetwork(): RunnerParts["network"] {
   const { https_proxy, HTTPS_PROXY, no_proxy, NO_PROXY, NODE_EXTRA_CA_CERTS } = process.env;
+  // Node has already warned of a file that it cannot use, and goes on without it.
+  const certificates = NODE_EXTRA_CA_CERTS && certificatesIn(NODE_EXTRA_CA_CERTS);
   return {
     upstream: https_proxy || HTTPS_PROXY || undefined,
     noProxy: no_proxy || NO_PROXY,
-    extraCa: NODE_EXTRA_CA_CERTS ? [readFileSync(NODE_EXTRA_CA_CERTS, "utf8")] : [],
+    extraCa: certificates ? [certificates] : [],
   };
 }
 

@@ -1,6 +1,8 @@
+import { generateKeyPairSync } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
+import { rootCertificates } from "node:tls";
 import { expect, test } from "vitest";
 import type { Machine } from "../support/agent.ts";
 import { writeFiles } from "../support/agent.ts";
@@ -94,4 +96,18 @@ test("a run goes on after the background process is killed, and the cut-off comm
   expect(ofType(events, "rolled_back")).toMatchObject([{ call_ids: ["call_1_0"] }]);
   expect(model.toolResults().slice(1)).toEqual([expect.stringContaining("may have had effects"), "one\n"]);
   expect(readFileSync(join(cwd, "log"), "utf8")).toBe("one\n");
+});
+
+test("NODE_EXTRA_CA_CERTS may name a missing file, and a key in that file stays out of the sandbox", async () => {
+  const model = await script(bash('cat "$NODE_EXTRA_CA_CERTS" "$SSL_CERT_FILE" | grep -c "PRIVATE KEY"'), answer());
+  const machine = ownMachine(model.env);
+  const cwd = machine.project();
+  const env = { NODE_EXTRA_CA_CERTS: join(machine.root, "company.pem") };
+  expect((await machine.run(["exec", "--auto", "Go."], { cwd, env })).code).toBe(0);
+  await machine.run(["stop"]);
+
+  const key = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
+  writeFiles(machine.root, { "company.pem": `${rootCertificates[0]}\n${key}` });
+  await machine.run(["exec", "--auto", "Go."], { cwd, env });
+  expect(model.toolResults()).toEqual([expect.stringMatching(/^0\n/)]);
 });
