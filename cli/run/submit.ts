@@ -11,6 +11,7 @@ import { agentHome } from "../home.ts";
 import { say } from "../output/print.ts";
 import { noteIfIgnored, readRepositoryConfig } from "../team/repository-trust.ts";
 import type { Tree } from "../tree/locate.ts";
+import { reportDelivery } from "./report.ts";
 import type { TaskOptions } from "./task.ts";
 
 export interface Submission {
@@ -85,7 +86,11 @@ async function followUp(text: string, prefix: string, parts: SubmitParts): Promi
   const { id, status, last_seq } = session;
   const directory = isDelivered(session, options.remote) ? requireSameTree(session, parts.tree) : undefined;
   const tree = isActive(status) ? undefined : directory;
-  if (tree) await new Delivery({ client, home: agentHome(), session: id, tree }).catchUp(last_seq);
+  if (tree) {
+    const missed = new Delivery({ client, home: agentHome(), session: id, tree });
+    await missed.catchUp(last_seq);
+    reportDelivery(await missed.finish());
+  }
   const body = {
     ...promptFor(text, parts, tree !== undefined),
     grounding: tree?.grounding,

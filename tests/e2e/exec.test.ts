@@ -301,7 +301,7 @@ describe("follow-up prompts", () => {
   });
 
   test("changes that a killed command never delivered arrive with the next prompt", async () => {
-    const step = held(bash("echo late > late.txt"));
+    const step = held(bash("echo late > late.txt; echo theirs > README.md"));
     const model = await script(bash("true"), step.play, answer(), bash("cat late.txt"), answer());
     const cwd = machine.project();
     const command = machine.start(["exec", "--auto", "Go."], { cwd, env: model.env });
@@ -311,7 +311,9 @@ describe("follow-up prompts", () => {
     await machine.run(["logs", "--follow"]);
 
     const [{ id }] = (await machine.run(["sessions", "--json"])).events;
-    await exec(["--auto", "--session", id, "Again."], cwd, model.env);
+    writeFiles(cwd, { "README.md": "mine\n" });
+    const { stderr } = await exec(["--auto", "--session", id, "Again."], cwd, model.env);
+    expect(stderr).toMatch(/In conflict with your own edits:\s+README.md/);
     expect([model.toolResults().at(-1), readFileSync(join(cwd, "late.txt"), "utf8")]).toEqual(["late\n", "late\n"]);
   });
 });
