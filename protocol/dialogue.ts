@@ -11,6 +11,8 @@ export interface CallEntry {
   byUser: boolean;
   /** The end of what it has printed so far. */
   live: string;
+  /** For approval, which is then part of its duration. */
+  waited?: boolean;
   result?: EventOf<"tool_result">;
 }
 
@@ -76,6 +78,11 @@ export class Dialogue {
       case "tool_output": {
         const entry = this.calls.get(event.call_id);
         if (entry) entry.live = (entry.live + event.text).slice(-LIVE_OUTPUT_LENGTH);
+        return [];
+      }
+      case "tool_started": {
+        const entry = this.calls.get(event.call_id);
+        if (entry) entry.waited = true;
         return [];
       }
       case "tool_result": {

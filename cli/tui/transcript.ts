@@ -29,7 +29,7 @@ export class Transcript {
     } else {
       const lines = this.linesOf(entry, false);
       const isBriefCall = entry.type === "call" && lines.length === 1;
-      if (entry.type === "call" && (this.wasBriefCall || entry.byUser)) this.surface.print(lines);
+      if (entry.type === "call" && ((this.wasBriefCall && isBriefCall) || entry.byUser)) this.surface.print(lines);
       else if (lines.length) this.print(lines);
       else if (entry.type !== "assistant_message") return;
       if (lines.length) this.wasBriefCall = isBriefCall;

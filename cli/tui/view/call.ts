@@ -92,14 +92,14 @@ export function runningCall({ call, live }: CallEntry, start: string, width: num
   return [heading(start, intentOf(call), "", width), ...gutter(output)];
 }
 
-export function settledCall({ call, result, byUser }: CallEntry, width: number, unfolded: boolean): string[] {
+export function settledCall({ call, result, byUser, waited }: CallEntry, width: number, unfolded: boolean): string[] {
   if (!result || (call.name === "todo_write" && result.outcome === "ok")) return [];
   const { outcome, duration_ms } = result;
   const intent = intentOf(call);
   const change = outcome === "ok" ? intent.change : undefined;
   const output = textRows(result.output.trimEnd(), byUser ? unstyled : dim);
   const inner = width - 4;
-  const time = duration_ms >= 2000 && !intent.quiet ? dim(duration(duration_ms)) : "";
+  const time = duration_ms >= 2000 && !intent.quiet && !waited ? dim(duration(duration_ms)) : "";
   const head = heading(outcomeMark(outcome), intent, change ? changeCount(change) : time, width);
 
   if (unfolded) {
@@ -108,7 +108,8 @@ export function settledCall({ call, result, byUser }: CallEntry, width: number, 
     return [head, ...whole, ...gutter(layOut(change ?? output, inner).lines)];
   }
   if (change) return [head, ...gutter(firstLines(change, inner, FOLDED_CHANGE))];
-  if (outcome === "ok" && intent.quiet) return [head];
+  // What an interrupted call says of itself is meant for the model.
+  if ((outcome === "ok" && intent.quiet) || (outcome === "interrupted" && !duration_ms)) return [head];
   if (byUser)
     return gutter(
       output.length > FOLDED_OWN_OUTPUT ? lastLines(output, inner, FOLDED_OWN_OUTPUT) : layOut(output, inner).lines,
