@@ -7,12 +7,14 @@ import { race } from "./race.ts";
 import { Report } from "./report.ts";
 import { manySandboxes } from "./sandboxes.ts";
 import { takeover } from "./takeover.ts";
+import { terminal } from "./terminal.ts";
 
 const suites: Record<string, (report: Report) => Promise<void>> = {
   race,
   command: commandSpeed,
   proxy,
   long: longSession,
+  terminal,
   takeover,
   fanout,
   sandboxes: manySandboxes,
