@@ -11,6 +11,7 @@ import { runnerRoutes } from "./jobs/runner-routes.ts";
 import type { Plane } from "./plane.ts";
 import { repositoryRoutes } from "./repositories/routes.ts";
 import { retentionRoutes } from "./retention/routes.ts";
+import { searchRoutes } from "./search/routes.ts";
 import { secretRoutes } from "./secrets/routes.ts";
 import { sessionRoutes } from "./sessions/routes.ts";
 import { snapshotRoutes } from "./sessions/snapshot-routes.ts";
@@ -28,6 +29,7 @@ export const handlersOf = (plane: Plane): Handlers => ({
   "GET /.well-known/jwks.json": () => plane.tokens.jwks(),
   ...sessionRoutes(plane),
   ...snapshotRoutes(plane),
+  ...searchRoutes(plane),
   ...timelineRoutes(plane),
   ...artifactRoutes(plane),
   ...runnerRoutes(plane),

@@ -10,6 +10,7 @@ import type { Dispatcher } from "./jobs/dispatcher.ts";
 import type { LeaseWatch } from "./jobs/lease-watch.ts";
 import type { Operators } from "./jobs/operators.ts";
 import type { Collector } from "./retention/collector.ts";
+import type { Indexer } from "./search/indexer.ts";
 import type { PromptRedactor } from "./secrets/prompts.ts";
 import type { SecretStore } from "./secrets/store.ts";
 import type { GroupCommit } from "./sessions/group-commit.ts";
@@ -22,6 +23,7 @@ export interface Plane {
   database: Database;
   blobs: MarkedBlobs;
   collector: Collector;
+  indexer: Indexer;
   sessions: SessionStore;
   groups: GroupCommit;
   feed: Feed;

@@ -19,6 +19,7 @@ import { LeaseWatch } from "./jobs/lease-watch.ts";
 import { Operators } from "./jobs/operators.ts";
 import type { Plane } from "./plane.ts";
 import { Collector, markBlobs } from "./retention/collector.ts";
+import { Indexer } from "./search/indexer.ts";
 import { openSecrets, type SecretSettings } from "./secrets/open.ts";
 import { GroupCommit } from "./sessions/group-commit.ts";
 import { SessionStore } from "./sessions/store.ts";
@@ -75,7 +76,14 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
     const database = keep(await openDatabase(home, options.databaseUrl, options.log));
     const blobs = keep(await openBlobs(options));
     const plane = await assemble(options, database, await markBlobs(database.sql, blobs));
-    const waiting = [plane.leases, plane.dispatcher, plane.reservations, plane.collector, plane.feed].map(keep);
+    const waiting = [
+      plane.leases,
+      plane.dispatcher,
+      plane.reservations,
+      plane.collector,
+      plane.indexer,
+      plane.feed,
+    ].map(keep);
     const server = keep(await listen(options.listen, createApi(plane, handlersOf(plane))));
     // These end first, or the server would wait for their connections.
     keep({ close: () => waiting.map((part) => part.close()) });
@@ -105,6 +113,7 @@ async function assemble(options: ControlPlaneOptions, database: Database, blobs:
     prompts,
     dispatcher,
     collector: new Collector({ database, sessions, blobs }, options.retentionDays, log),
+    indexer: new Indexer(database.sql, sessions, log),
     reservations: new Reservations(database, sessions),
     groups: new GroupCommit(sessions),
     feed: new Feed(database.signals, sessions, log),

@@ -5,6 +5,7 @@ import { openRoutes } from "./routes/open.ts";
 import { projectPolicyRoutes } from "./routes/project-policy.ts";
 import { repositoryRoutes } from "./routes/repositories.ts";
 import { retentionRoutes } from "./routes/retention.ts";
+import { searchRoutes } from "./routes/search.ts";
 import { secretRoutes } from "./routes/secrets.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { teamRoutes } from "./routes/team.ts";
@@ -14,6 +15,7 @@ import { timelineRoutes } from "./routes/timeline.ts";
 export const routes = {
   ...openRoutes,
   ...sessionRoutes,
+  ...searchRoutes,
   ...timelineRoutes,
   ...jobRoutes,
   ...teamRoutes,

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { Readable } from "node:stream";
+import { columnsOf } from "./width.ts";
 
 // Control characters, and the marks that reorder text so that it reads as something else.
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point
@@ -31,18 +32,19 @@ export const print = (text: string) => writeLine(process.stdout, text);
 export const say = (text: string) => writeLine(process.stderr, text);
 
 /** One line of JSON. The escapes leave its value as it was. */
-export function printJson(value: unknown): void {
-  process.stdout.write(`${JSON.stringify(value).replace(ACTIVE, escaped).replaceAll("##[", "#\\u0023[")}\n`);
-}
+export const jsonLine = (value: unknown) =>
+  `${JSON.stringify(value).replace(ACTIVE, escaped).replaceAll("##[", "#\\u0023[")}\n`;
+
+export const printJson = (value: unknown) => void process.stdout.write(jsonLine(value));
 
 export function printTable(rows: string[][]): void {
   const cells = rows.map((row) => row.map((cell) => inert(cell).replace(/\s+/g, " ")));
-  const width = (column: number) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0);
+  const width = (column: number) => cells.reduce((most, row) => Math.max(most, columnsOf(row[column] ?? "")), 0);
   const widths = (cells[0] ?? []).map((_cell, column) => width(column));
   for (const row of cells)
     print(
       row
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .map((cell, column) => cell + " ".repeat(Math.max(0, (widths[column] ?? 0) - columnsOf(cell))))
         .join("  ")
         .trimEnd(),
     );

@@ -6,6 +6,20 @@ export function declareSessions(program: Command): void {
     .option("--limit <n>", "how many", wholeNumber(1, 500), 20)
     .option("--json", "print JSON lines")
     .action(lazily(() => import("../commands/sessions.ts")));
+  clientCommand(sessions, "search", "find sessions by the words in their titles, prompts and answers")
+    .argument("<words...>", "a session must have them all")
+    .option("--limit <n>", "how many (default: 20)")
+    .option("--json", "print JSON lines")
+    .action(lazily(() => import("../commands/search-sessions.ts")));
+  clientCommand(sessions, "rename", "give a session another title")
+    .argument("<session>", "a session's id or the start of one")
+    .argument("<title...>")
+    .action(lazily(() => import("../commands/rename-session.ts")));
+  clientCommand(sessions, "export", "write a whole session as Markdown or JSON lines")
+    .argument("[session]", SESSION)
+    .option("-o, --output <file>", "write it here instead of to stdout")
+    .option("--json", "as JSON lines (default for a file named *.jsonl)")
+    .action(lazily(() => import("../commands/export-session.ts")));
   clientCommand(sessions, "rm", "delete a session, with its events and artifacts")
     .argument("<session>", "a session's id or the start of one")
     .action(lazily(() => import("../commands/delete-session.ts")));

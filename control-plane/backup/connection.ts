@@ -4,7 +4,7 @@ import { storedFormat } from "../store/migrations.ts";
 import { sqlitePath } from "../store/open.ts";
 
 /** One connection that migrates nothing and has no time limits. Closing it undoes what was not committed. */
-export interface Connection extends Pick<Database, "sql" | "byteOrder" | "close"> {
+export interface Connection extends Pick<Database, "sql" | "byteOrder" | "fullText" | "close"> {
   /** Later reads see the database as it is now, and hold up no writer. */
   beginReading(): Promise<void>;
   beginRestoring(): Promise<void>;

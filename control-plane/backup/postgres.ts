@@ -3,6 +3,7 @@ import { Kysely, PostgresDialect, sql } from "kysely";
 import pg from "pg";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Sql } from "../store/database.ts";
+import { postgresFullText } from "../store/full-text.ts";
 import { classifying, connectionSettings, MIGRATION_LOCK, refuse } from "../store/postgres.ts";
 import type { Tables } from "../store/tables.ts";
 import type { Connection } from "./connection.ts";
@@ -22,6 +23,7 @@ export async function connectPostgres(url: string): Promise<Connection> {
   return {
     sql: db,
     byteOrder: '"C"',
+    fullText: postgresFullText,
     close() {
       client.release(true);
       return pool.end();

@@ -3,11 +3,12 @@ import { openSqlite } from "../store/sqlite.ts";
 import type { Connection } from "./connection.ts";
 
 export function connectSqlite(path: string): Connection {
-  const { sql: db, byteOrder, close } = openSqlite(path);
+  const { sql: db, byteOrder, fullText, close } = openSqlite(path);
   const run = async (text: string) => (await sql.raw(text).execute(db)).rows;
   return {
     sql: db,
     byteOrder,
+    fullText,
     async close() {
       // Prepared statements keep the file open after `close`, and with it any transaction.
       await run("rollback");

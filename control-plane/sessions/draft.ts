@@ -6,6 +6,9 @@ import type { Entry, News, Sql, Write } from "../store/database.ts";
 import type { Tables } from "../store/tables.ts";
 import { type SessionRecord, toRow } from "./record.ts";
 
+/** The events whose text a search finds. */
+export const SEARCHED = ["prompt", "assistant_message"] as const;
+
 /** A change to one session, made while its row is locked. The record and the events are committed together. */
 export class Draft {
   readonly rows: Tables["events"][] = [];
@@ -32,6 +35,7 @@ export class Draft {
       this.entries.push({ type, seq: session.last_seq, json: serialize(event) });
       return session.last_seq;
     }
+    if (SEARCHED.some((searched) => searched === type)) session.unindexed_after ??= session.last_seq;
     const seq = ++session.last_seq;
     session.updated_at = Date.now();
     session.state.summary = summarize(session.state.summary, event);
@@ -67,6 +71,8 @@ const changing = [
   "queued_at",
   "renewals",
   "shared",
+  "title",
+  "unindexed_after",
   "tab_day",
   "tab_tokens",
   "tab_micros",

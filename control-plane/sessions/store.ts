@@ -1,3 +1,4 @@
+import type { EventType } from "../../protocol/events.ts";
 import { MiB } from "../../protocol/limits.ts";
 import type { Database, Sql } from "../store/database.ts";
 import type { Tables } from "../store/tables.ts";
@@ -19,7 +20,12 @@ export class SessionStore {
   }
 
   /** The events after `after`, up to `through`, in pages of bounded size. No connection is held between pages. */
-  async *pages(id: string, after: number, through: number): AsyncGenerator<LoggedEvent[]> {
+  async *pages(
+    id: string,
+    after: number,
+    through: number,
+    types?: readonly EventType[],
+  ): AsyncGenerator<LoggedEvent[]> {
     const events = this.database.sql.selectFrom("events").where("session_id", "=", id).orderBy("seq");
     for (let last = after; last < through; ) {
       const ahead = events.where("seq", ">", last).where("seq", "<=", Math.min(through, last + PAGE.events));
@@ -30,7 +36,8 @@ export class SessionStore {
         last = seq;
       }
       if (room === PAGE.size) return;
-      yield await ahead.where("seq", "<=", last).select(["seq", "type", "json"]).execute();
+      const page = ahead.where("seq", "<=", last).select(["seq", "type", "json"]);
+      yield await (types ? page.where("type", "in", types) : page).execute();
     }
   }
 

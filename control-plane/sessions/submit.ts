@@ -21,6 +21,7 @@ import { readProject } from "../team/projects.ts";
 import type { Draft } from "./draft.ts";
 import { requireMode } from "./mode.ts";
 import { type SessionRecord, toRow, workspaceOf } from "./record.ts";
+import { titleOf } from "./title.ts";
 
 type Prompt = z.output<typeof NewPrompt>;
 type Receipt = z.output<typeof Submitted>;
@@ -32,7 +33,6 @@ export interface Submission {
 }
 
 const ID_LETTERS = "abcdefghjkmnpqrstvwxyz0123456789";
-const TITLE_LENGTH = 80;
 
 export async function startSession(plane: Plane, by: Submission, asked: z.output<typeof NewSession>): Promise<Receipt> {
   const { workspace, image } = asked;
@@ -193,17 +193,13 @@ export function newRecord(
   { workspace, image, prompt, shared, repository_config }: Opening,
 ): SessionRecord {
   const id = Array.from({ length: 20 }, () => ID_LETTERS[randomInt(ID_LETTERS.length)]).join("");
-  const [firstLine = ""] = prompt.text
-    .trimStart()
-    .slice(0, TITLE_LENGTH)
-    .split(/[\r\n]/);
   const now = Date.now();
   return {
     id,
     owner,
     project,
     shared: shared ? 1 : 0,
-    title: storableText(firstLine.trimEnd()),
+    title: titleOf(prompt.text),
     workspace: serialize(workspace),
     image: image ? storableText(image) : null,
     source: digestOf([project, owner, shared, workspace.kind, sourceOf(workspace) ?? id]),
@@ -215,6 +211,7 @@ export function newRecord(
     runner: null,
     queued_at: now,
     renewals: 0,
+    unindexed_after: 0,
     ...emptyTab,
     state: { summary: emptySummary, batch: 0, lost_leases: 0, awaits_snapshot: false, artifacts: 0, repository_config },
   };

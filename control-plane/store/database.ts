@@ -1,6 +1,7 @@
 import type { EventEmitter } from "node:events";
 import type { Compilable, Kysely, OperationNodeSource, SelectQueryBuilder } from "kysely";
 import type { EventType } from "../../protocol/events.ts";
+import type { FullText } from "./full-text.ts";
 import type { Tables } from "./tables.ts";
 
 /** The database, or a transaction on it. */
@@ -52,6 +53,7 @@ export interface Database {
   signals: Signals;
   /** The collation that sorts text by its bytes. */
   byteOrder: string;
+  fullText: FullText;
   commit<Result>(work: (tx: Sql) => Promise<Outcome<Result>>): Promise<Result>;
   /** Tells every replica, this one too, of a change that the transaction makes. */
   announce(tx: Sql, topic: Topic): Promise<void>;

@@ -7,8 +7,11 @@ const ofSession = "session_id text not null references sessions on delete cascad
 const ofProject = "project text not null references projects";
 const blob = "blob text not null, size bigint not null, sha256 text not null";
 
+/** Without `fullText` the tables are made bare, as a backup sees them. */
+type Dialect = Pick<Database, "byteOrder"> & Partial<Pick<Database, "fullText">>;
+
 /** The stored format's version is the number of these that have run. Each is SQL that both databases accept. */
-export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
+export const migrationsFor = ({ byteOrder, fullText }: Dialect) => [
   [
     `create table users (
       name text collate ${byteOrder} primary key, admin integer not null, disabled integer not null, issuer text,
@@ -36,7 +39,8 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
       source text not null, created_at bigint not null, updated_at bigint not null, last_seq integer not null,
       job text, epoch integer not null, runner text, queued_at bigint not null, renewals bigint not null,
       ${ofProject}, shared integer not null, tab_day integer not null, tab_tokens bigint not null,
-      tab_micros bigint not null, reserved_tokens bigint not null, reserved_micros bigint not null, state text not null)`,
+      tab_micros bigint not null, reserved_tokens bigint not null, reserved_micros bigint not null, unindexed_after integer,
+      state text not null)`,
     "create index sessions_by_age on sessions (created_at, id)",
     "create index sessions_with_jobs on sessions (job, owner, project, queued_at) where job is not null",
     `create table events (
@@ -75,6 +79,9 @@ export const migrationsFor = ({ byteOrder }: Pick<Database, "byteOrder">) => [
       cost_micros bigint not null, primary key (scope, name, day))`,
     "create table quotas (scope text not null, name text not null, running integer, queued integer, primary key (scope, name))",
     "create table turns (owner text primary key, taken_at bigint not null)",
+    "create index sessions_unindexed on sessions (id) where unindexed_after is not null",
+    `create table session_words (${ofSession} primary key, position bigint not null unique, words text not null)`,
+    ...(fullText?.setup ?? []),
     "create index sessions_by_source on sessions (source)",
     "create index snapshot_events on events (session_id) where type = 'snapshot'",
     "create index submissions_by_session on submissions (session_id)",

@@ -5,6 +5,7 @@ import pg from "pg";
 import type { Logger } from "pino";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { Database, Signals } from "./database.ts";
+import { postgresFullText } from "./full-text.ts";
 import { toPayloads } from "./notifications.ts";
 import { CHANGES_CHANNEL, CHANNEL, listen, requirePrimary } from "./postgres-listener.ts";
 import type { Tables } from "./tables.ts";
@@ -56,6 +57,7 @@ export async function openPostgres(url: string, log: Logger): Promise<Database> 
     sql: db,
     signals,
     byteOrder: '"C"',
+    fullText: postgresFullText,
     commit: (work) =>
       db.transaction().execute(async (tx) => {
         const { result, writes, news } = await work(tx);

@@ -12,6 +12,7 @@ import Libsql from "libsql";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { Recent } from "../recent.ts";
 import type { Database, Signals } from "./database.ts";
+import { sqliteFullText } from "./full-text.ts";
 import type { Tables } from "./tables.ts";
 
 const CACHED_STATEMENTS = 200;
@@ -41,6 +42,7 @@ export function openSqlite(path: string): Database {
     sql,
     signals,
     byteOrder: "binary",
+    fullText: sqliteFullText,
     async commit(work) {
       const { result, news } = await sql.transaction().execute(async (tx) => {
         const outcome = await work(tx);

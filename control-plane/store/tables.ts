@@ -74,9 +74,13 @@ export interface Tables {
     /** Set aside for the model call under way. */
     reserved_tokens: number;
     reserved_micros: number;
+    /** `session_words` lacks the events after this one. Null when it lacks nothing. */
+    unindexed_after: number | null;
     /** A `SessionState`. */
     state: string;
   };
+  /** Each word of a session once, with spaces between. `position` orders sessions by their last activity. */
+  session_words: { session_id: string; position: number; words: string };
   events: { session_id: string; seq: number; type: EventType; size: number; json: string };
   /** What the current run was asked to run under. The row goes when the run ends. */
   jobs: {

@@ -23,7 +23,7 @@ export async function forkSession(plane: Plane, by: Submission, parent: SessionR
     repository_config: parent.state.repository_config,
   };
   // Artifacts are named by epoch, so the fork's count goes on from its parent's.
-  const fork = { ...newRecord(by.caller.name, parent.project, asked), epoch: parent.epoch };
+  const fork = { ...newRecord(by.caller.name, parent.project, asked), title: parent.title, epoch: parent.epoch };
 
   return plane.sessions.transact(async (tx, open) => {
     const receipt = { session_id: fork.id, seq: events.length };

@@ -54,16 +54,18 @@ export async function run(storage: Storage, text: string): Promise<any[]> {
   return (await sql.raw(text).execute(connection.sql).finally(connection.close)).rows;
 }
 
-/** Every table and row, by the database's own catalogue. */
+/** Every table and row, by the database's own catalogue, less what its full-text index derives. */
 export async function dump(storage: Storage): Promise<Record<string, string[]>> {
   const catalogue = storage.databaseUrl
     ? "select tablename as name from pg_tables where schemaname = 'public'"
-    : "select name from sqlite_schema where type = 'table'";
+    : "select name from sqlite_schema where type = 'table' and name not like 'word_index%'";
   const connection = await connect(storage);
   const rowsOf = async (text: string) => (await sql.raw<any>(text).execute(connection.sql)).rows;
   const tables: Record<string, string[]> = {};
   for (const { name } of await rowsOf(catalogue)) {
-    tables[name] = (await rowsOf(`select * from ${name}`)).map((row) => JSON.stringify(row)).sort();
+    tables[name] = (await rowsOf(`select * from ${name}`))
+      .map((row) => JSON.stringify({ ...row, lexemes: undefined }))
+      .sort();
   }
   await connection.close();
   return tables;

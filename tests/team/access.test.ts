@@ -86,6 +86,8 @@ const requests: Record<string, (job: Job) => Request | Promise<Request | undefin
   "POST /auth/oidc": () => ({ body: { id_token: "not an ID token", label: "test" } }),
   "POST /v1/sessions": () => ({ body: newSession({ project: "web" }) }),
   "DELETE /v1/sessions/{session}": (job) => end(job).then(() => ({})),
+  "GET /v1/search": () => ({ query: { words: "fix" } }),
+  "PUT /v1/sessions/{session}/title": () => ({ body: { title: "Renamed" } }),
   "PUT /v1/sessions/{session}/sharing": () => ({ body: { shared: false } }),
   "POST /v1/sessions/{session}/prompts": () => ({ body: { text: "And this" } }),
   "POST /v1/sessions/{session}/mode": () => ({ body: { mode: "read-only" } }),

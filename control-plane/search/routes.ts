@@ -1,0 +1,41 @@
+import { DrydockError } from "../../protocol/errors.ts";
+import type { Handlers } from "../api/handler.ts";
+import { auditWrite } from "../audit/record.ts";
+import { visibleTo } from "../identity/rights.ts";
+import type { Plane } from "../plane.ts";
+import { describeSession, fromRow } from "../sessions/record.ts";
+import { oneLine } from "../sessions/title.ts";
+import { termsOf } from "./words.ts";
+
+export const searchRoutes = ({ database, sessions, indexer, prompts }: Plane) =>
+  ({
+    async "GET /v1/search"({ caller, query: { words, limit } }) {
+      const terms = termsOf(words);
+      if (terms.length === 0) {
+        throw new DrydockError("invalid", "Only letters and digits are searched for. Give at least one word.");
+      }
+      await indexer.catchUp(caller);
+      const rows = await database.sql
+        .selectFrom("sessions")
+        .selectAll("sessions")
+        .where(visibleTo(caller))
+        .innerJoin(database.fullText.matches(terms).as("found"), "found.session_id", "sessions.id")
+        .orderBy("found.recency", "desc")
+        .limit(limit)
+        .execute();
+      return { sessions: rows.map((row) => describeSession(fromRow(row))) };
+    },
+
+    async "PUT /v1/sessions/{session}/title"({ caller, params, body, session: read }) {
+      const { project } = await read();
+      const title = oneLine((await prompts.redact(project, { text: body.title })).text);
+      await sessions.change(params.session, ({ tx, session, writes }) => {
+        if (session.title === title) return;
+        session.title = title;
+        // From the start, so that the old title's words go.
+        session.unindexed_after = 0;
+        writes.push(auditWrite(tx, caller, "session.rename", session.id, { project }));
+      });
+      return { title };
+    },
+  }) satisfies Partial<Handlers>;
