@@ -12,6 +12,7 @@ export const errorKinds = {
   rate_limited: { status: 429, retry: true },
   internal: { status: 500, retry: false },
   unavailable: { status: 503, retry: true },
+  disk_full: { status: 507, retry: false },
 } as const satisfies Record<string, { status: number; retry: boolean }>;
 
 export type ErrorKind = keyof typeof errorKinds;
@@ -36,6 +37,8 @@ export const isKind = (error: unknown, kind: ErrorKind): error is DrydockError =
   error instanceof Error && "kind" in error && error.kind === kind;
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+
+export const FULL_DISK_ADVICE = "Free some space, for example with `agent prune --all`, then send the prompt again.";
 
 /** `what` starts the sentence, as in "The database". */
 export function requireKnownFormat(what: string, version: number, newest: number): void {

@@ -66,6 +66,7 @@ export const EndReason = z.enum([
   "sandbox_error",
   "workspace_error",
   "push_error",
+  "disk_full",
   "runners_lost",
   "internal_error",
 ]);

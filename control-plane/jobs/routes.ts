@@ -4,7 +4,7 @@ import type { Handlers } from "../api/handler.ts";
 import type { Plane } from "../plane.ts";
 import { WEIGHTLESS } from "../sessions/group-commit.ts";
 import { requireLease } from "../sessions/record.ts";
-import { appendBatch, loseLease, releaseLease } from "./lifecycle.ts";
+import { abandonRun, appendBatch, loseLease, releaseLease } from "./lifecycle.ts";
 import { renewLease } from "./renewal.ts";
 import { reportIn } from "./runner-routes.ts";
 import { putToSleep } from "./sleep.ts";
@@ -36,10 +36,13 @@ export function jobRoutes(plane: Plane) {
     },
 
     async "POST /v1/jobs/{session}/give-up"({ caller: { claims }, body }) {
-      await sessions.change(claims.sub, (draft) => {
-        requireLease(draft.session, claims.epoch);
-        loseLease(draft, body.error);
-      });
+      const giveUp = () =>
+        sessions.change(claims.sub, (draft) => {
+          requireLease(draft.session, claims.epoch);
+          if (body.disk_full) abandonRun(draft, "failed", "disk_full", body.error);
+          else loseLease(draft, body.error);
+        });
+      await (body.disk_full ? plane.database.withReserve(giveUp) : giveUp());
       return {};
     },
 

@@ -64,5 +64,7 @@ export interface Database {
   ): SelectQueryBuilder<Tables, Table, Row>;
   /** Makes other replicas that call this wait until the transaction ends. */
   excludeReplicas(tx: Sql): Promise<void>;
+  /** Runs a small write that must succeed even though our own disk is full. */
+  withReserve(write: () => Promise<void>): Promise<void>;
   close(): Promise<void>;
 }

@@ -72,6 +72,7 @@ export async function openPostgres(url: string, log: Logger): Promise<Database> 
       await sql`select pg_notify(${CHANGES_CHANNEL}, ${topic})`.execute(tx);
     },
     locking: (query, whenHeld) => (whenHeld === "skip" ? query.forUpdate().skipLocked() : query.forUpdate()),
+    withReserve: (write) => write(),
     async excludeReplicas(tx) {
       await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(tx);
     },

@@ -9,10 +9,11 @@ import {
   type SqliteStatement,
 } from "kysely";
 import Libsql from "libsql";
-import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { DrydockError, FULL_DISK_ADVICE, messageOf } from "../../protocol/errors.ts";
 import { Recent } from "../recent.ts";
 import type { Database, Signals } from "./database.ts";
 import { sqliteFullText } from "./full-text.ts";
+import { keepReserve } from "./reserve.ts";
 import type { Tables } from "./tables.ts";
 
 const CACHED_STATEMENTS = 200;
@@ -57,6 +58,7 @@ export function openSqlite(path: string): Database {
     // Every transaction already holds the whole file.
     locking: (query) => query,
     excludeReplicas: async () => {},
+    withReserve: keepReserve(`${path}-reserve`),
     close: () => sql.destroy(),
   };
 }
@@ -80,6 +82,9 @@ function classified<Result>(run: () => Result): Result {
     return run();
   } catch (cause) {
     if (!(cause instanceof Libsql.SqliteError && /^SQLITE_(BUSY|FULL|IOERR)/.test(cause.code))) throw cause;
+    if (cause.code === "SQLITE_FULL") {
+      throw new DrydockError("disk_full", `The disk that holds AGENT_HOME is full. ${FULL_DISK_ADVICE}`, { cause });
+    }
     const message = `The SQLite database cannot be used (${messageOf(cause)}). Check its disk, and that no other program holds it.`;
     throw new DrydockError("unavailable", message, { cause });
   }

@@ -23,9 +23,9 @@ export const jobRoutes = {
     reply: Lease,
   },
   "POST /v1/jobs/{session}/give-up": {
-    summary: "Say why the runner cannot go on. It counts as a lost lease",
+    summary: "Say why the runner cannot go on. It counts as a lost lease, but a full disk ends the run",
     access: ["job"],
-    body: z.strictObject({ error: z.string().max(4000) }),
+    body: z.strictObject({ error: z.string().max(4000), disk_full: z.boolean().default(false) }),
     reply: Done,
   },
   "POST /v1/jobs/{session}/heartbeat": { summary: "Renew the lease and its token", access: ["job"], reply: Lease },

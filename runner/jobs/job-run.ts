@@ -9,7 +9,7 @@ import { runChat } from "../agent/chat.ts";
 import { checkLimits, limitTime } from "../agent/limits.ts";
 import { runAgent } from "../agent/loop.ts";
 import { interrupted } from "../agent/recovery.ts";
-import { endsRunAs, RunEnded } from "../agent/run-ended.ts";
+import { endsRunAs, namingFullDisk, RunEnded } from "../agent/run-ended.ts";
 import { systemPrompt } from "../agent/system-prompt.ts";
 import { vetHost } from "../egress/decide.ts";
 import { connectModel } from "../models/connect.ts";
@@ -222,7 +222,7 @@ export class JobRun {
 
     const event = {
       type: "run_finished",
-      ...ending,
+      ...namingFullDisk(ending),
       changed_files: files?.changedFiles ?? [],
       artifacts: files?.artifacts ?? [],
     } as const;

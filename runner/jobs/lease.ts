@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "../../protocol/client.ts";
+import { isKind, messageOf } from "../../protocol/errors.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import { OUTAGE_PATIENCE_MS } from "../../protocol/limits.ts";
 
@@ -38,8 +39,9 @@ export class Lease {
   }
 
   /** Tells the control plane why this runner cannot go on. If it cannot be told, it notices the silence. */
-  async giveUp(error: string): Promise<void> {
-    const call = { session: this.session, body: { error }, signal: AbortSignal.timeout(GIVE_UP_MS) };
+  async giveUp(cause: unknown): Promise<void> {
+    const body = { error: messageOf(cause).slice(0, 4000), disk_full: isKind(cause, "disk_full") };
+    const call = { session: this.session, body, signal: AbortSignal.timeout(GIVE_UP_MS) };
     await this.client.call("POST /v1/jobs/{session}/give-up", call).catch(() => {});
   }
 

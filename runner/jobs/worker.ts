@@ -62,7 +62,8 @@ export class Worker {
           if (job) this.start(job, runner);
         } catch (error) {
           if (isKind(error, "not_found")) runner = await register();
-          else if (isKind(error, "internal")) await sleep(1000, log.error(messageOf(error)), { signal });
+          else if (isKind(error, "internal") || isKind(error, "disk_full"))
+            await sleep(1000, log.error(messageOf(error)), { signal });
           else throw error;
         }
       }
@@ -101,7 +102,7 @@ export class Worker {
         () => log.info("job ended"),
         async (error) => {
           log.warn({ error: messageOf(error) }, "job dropped; it passes to another runner");
-          if (!isKind(error, "lease_lost")) await lease.giveUp(messageOf(error).slice(0, 4000));
+          if (!isKind(error, "lease_lost")) await lease.giveUp(error);
         },
       )
       .finally(() => {

@@ -11,12 +11,16 @@ export class SetupKeys {
   private readonly scopes: string[];
 
   constructor(
-    private readonly job: Pick<Job, "project" | "volume_key">,
+    private readonly job: Pick<Job, "project" | "volume_key" | "policy">,
     private readonly state: Pick<SessionState, "source" | "project" | "workspace" | "clientSentFiles">,
     image: string,
   ) {
     const { check: _check, setup_seconds: _seconds, ...settings } = state.project;
-    this.recipe = digest([image, Object.entries(settings).sort(([a], [b]) => (a < b ? -1 : 1))]);
+    this.recipe = digest([
+      image,
+      job.policy.egress.registries,
+      Object.entries(settings).sort(([a], [b]) => (a < b ? -1 : 1)),
+    ]);
     this.scopes = [job.volume_key, ...(this.projectScope ? [this.projectScope] : [])];
   }
 

@@ -6,6 +6,7 @@ import { proxy } from "./proxy.ts";
 import { race } from "./race.ts";
 import { Report } from "./report.ts";
 import { manySandboxes } from "./sandboxes.ts";
+import { setupCache } from "./setup.ts";
 import { takeover } from "./takeover.ts";
 import { terminal } from "./terminal.ts";
 
@@ -15,6 +16,7 @@ const suites: Record<string, (report: Report) => Promise<void>> = {
   proxy,
   long: longSession,
   terminal,
+  setup: setupCache,
   takeover,
   fanout,
   sandboxes: manySandboxes,

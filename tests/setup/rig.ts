@@ -33,7 +33,7 @@ export function summary({ events, result, ...rest }: Awaited<ReturnType<Machine[
     ...rest,
     result,
     id: result?.session_id,
-    output: result?.final_text.trim(),
+    output: result?.final_text?.trim(),
     changed: result?.changed_files,
     ranSetup: ofType(events, "progress").some(({ text }) => text.startsWith("Setting up")),
     notices: ofType(events, "notice").map(({ text }) => text),
