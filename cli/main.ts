@@ -1,20 +1,7 @@
 #!/usr/bin/env node
-import { CommanderError } from "commander";
-import { isKind, messageOf } from "../protocol/errors.ts";
-import { exitCodes } from "./exit.ts";
-import { say } from "./output/print.ts";
-import { createProgram } from "./program.ts";
+import manifest from "../package.json" with { type: "json" };
 
-// A reader that has seen enough, like `head`, is no failure, and must not stop a run from delivering its files.
-for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
-
-// The process is left to end by itself: `process.exit` would cut off output that a slow reader has yet to take.
-createProgram()
-  .parseAsync()
-  .catch((error) => {
-    if (error instanceof CommanderError) process.exitCode = error.exitCode && exitCodes.usage;
-    else {
-      say(`agent: ${messageOf(error)}`);
-      process.exitCode = isKind(error, "invalid") ? exitCodes.usage : exitCodes.failed;
-    }
-  });
+// Declaring the commands, and opening `process.stdout`, would take longer than all the rest of this.
+if (process.argv.length === 3 && process.argv[2] === "--version") {
+  process.getBuiltinModule("node:fs").write(1, `${manifest.version}\n`, () => {});
+} else import("./dispatch.ts");

@@ -36,42 +36,58 @@ const common = {
 };
 
 // Each file that Node loads costs about half a millisecond, so all that `agent exec` needs is one CommonJS file.
-const IN_MAIN_FILE = ["cli/commands/exec.ts", "cli/tree/send.ts", "cli/run/delivery.ts"];
+const IN_MAIN_FILE = ["cli/dispatch.ts", "cli/commands/exec.ts", "cli/tree/send.ts", "cli/run/delivery.ts"];
+// The terminal is one file too, but for these heavy parts. They get their own copy of any module that they import.
+const TERMINAL = "cli/tui/command.ts";
+const OUTSIDE_TERMINAL = [
+  "cli/tui/view/highlight.ts",
+  "cli/config/parse.ts",
+  "cli/config/save.ts",
+  "protocol/settings.ts",
+  "runner/tools/catalogue.ts",
+];
+
 const loadedLater = {};
-const leaveTheRest = {
-  name: "leave-the-rest",
+const fileFor = (source) => source.replace(/\.ts$/, "").replace(/\W+/g, "-");
+const leaveOut = (isLeftOut) => ({
+  name: "leave-out",
   setup(bundler) {
     bundler.onResolve({ filter: /./ }, ({ path, kind, resolveDir }) => {
       if (kind !== "dynamic-import" || isBuiltin(path)) return null;
       const source = path.startsWith(".") ? relative(root, join(resolveDir, path)).replaceAll(sep, "/") : path;
-      if (IN_MAIN_FILE.includes(source)) return null;
-      const name = source.replace(/\.ts$/, "").replace(/\W+/g, "-");
-      loadedLater[name] = source;
-      return { path: `./${name}.mjs`, external: true };
+      if (!isLeftOut(source)) return null;
+      if (source !== TERMINAL) loadedLater[fileFor(source)] = source;
+      return { path: `./${fileFor(source)}.mjs`, external: true };
     });
   },
+});
+
+const esm = {
+  ...common,
+  format: "esm",
+  outExtension: { ".js": ".mjs" },
+  external: [...Object.keys({ ...dependencies, ...optionalDependencies }), "*.node", "cpu-features", "pg-native"],
+  define: { __dirname: "import.meta.dirname" },
+  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
 };
 
 rmSync(outdir, { recursive: true, force: true });
-await build({
-  ...common,
-  entryPoints: { agent: "cli/main.ts" },
-  format: "cjs",
-  define: { "import.meta.dirname": "__dirname" },
-  plugins: [leaveTheRest],
-});
 await Promise.all([
   build({
     ...common,
-    entryPoints: loadedLater,
-    format: "esm",
-    splitting: true,
-    outExtension: { ".js": ".mjs" },
-    external: [...Object.keys({ ...dependencies, ...optionalDependencies }), "*.node", "cpu-features", "pg-native"],
-    define: { __dirname: "import.meta.dirname" },
-    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
-    plugins: [lazyBuiltins],
+    entryPoints: { agent: "cli/main.ts" },
+    format: "cjs",
+    define: { "import.meta.dirname": "__dirname" },
+    plugins: [leaveOut((source) => !IN_MAIN_FILE.includes(source))],
   }),
+  build({
+    ...esm,
+    entryPoints: { [fileFor(TERMINAL)]: TERMINAL },
+    plugins: [lazyBuiltins, leaveOut((source) => OUTSIDE_TERMINAL.includes(source))],
+  }),
+]);
+await Promise.all([
+  build({ ...esm, entryPoints: loadedLater, splitting: true, plugins: [lazyBuiltins] }),
   build({
     ...common,
     entryPoints: { toolbox: "runner/toolbox/main.ts" },

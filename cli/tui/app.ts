@@ -20,6 +20,7 @@ import type { Surface } from "./surface.ts";
 import { Transcript } from "./transcript.ts";
 import type { Request } from "./view/approval.ts";
 import { loadHighlighter } from "./view/markdown.ts";
+import { yellow } from "./view/style.ts";
 
 /** Attaching shows only the end of a log, so that it takes the same time however long the session is. */
 const TAIL_EVENTS = 200;
@@ -89,8 +90,11 @@ export class App {
   }
 
   async readProject(): Promise<void> {
-    // The reason is given when a message needs the directory: a chat or a remote session does not.
-    this.tree = await locateTree(this.options.cwd ?? ".").catch(() => undefined);
+    // A chat, and a session that is already on a server, need no directory.
+    this.tree = await locateTree(this.options.cwd ?? ".").catch((error) => {
+      if (!this.options.remote) this.transcript.note(messageOf(error), yellow);
+      return undefined;
+    });
     this.config = this.options.config ?? (await loadConfig(agentHome(), this.tree?.root, this.options));
   }
 

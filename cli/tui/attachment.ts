@@ -7,6 +7,7 @@ import { OUTAGE_PATIENCE_MS } from "../../protocol/limits.ts";
 import type { Session } from "../../protocol/sessions.ts";
 import { isActive, type Summary, summarize } from "../../protocol/summary.ts";
 import { agentHome } from "../home.ts";
+import { say } from "../output/print.ts";
 import { Delivery } from "../run/delivery.ts";
 import { reportDelivery } from "../run/report.ts";
 import type { Tree } from "../tree/locate.ts";
@@ -133,7 +134,7 @@ export class Attachment {
 
   /** It goes on from what is recorded as delivered, so a failure or another terminal makes it skip or repeat nothing. */
   private deliver(through: number, report: boolean): void {
-    const { client, tree, transcript } = this.parts;
+    const { client, tree } = this.parts;
     if (!tree) return;
     this.delivered = this.delivered
       .then(async () => {
@@ -142,6 +143,6 @@ export class Attachment {
         await delivery.catchUp(through);
         if (report) reportDelivery(await delivery.finish());
       })
-      .catch((error) => transcript.fail(messageOf(error)));
+      .catch((error) => say(messageOf(error)));
   }
 }

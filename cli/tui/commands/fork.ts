@@ -1,3 +1,4 @@
+import { forkSession } from "../../timeline/fork.ts";
 import { t } from "../language.ts";
 import type { SlashCommand } from "./list.ts";
 
@@ -6,11 +7,7 @@ export const fork: SlashCommand = {
   takes: "[step]",
   about: () => t("Go on in a copy of this session", "在此会话的副本中继续"),
   async run(app, step) {
-    const [client, parent, { forkSession }] = await Promise.all([
-      app.client(),
-      app.session(),
-      import("../../commands/fork.ts"),
-    ]);
+    const [client, parent] = await Promise.all([app.client(), app.session()]);
     const session = await forkSession(client, parent, step || undefined);
     await app.attach(await client.call("GET /v1/sessions/{session}", { session }), 1);
     app.transcript.note(

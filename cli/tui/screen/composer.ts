@@ -77,6 +77,6 @@ export class Composer {
       ? t("Type to steer", "输入消息以调整方向")
       : t("Describe a task · / commands · @ files · ! shell", "描述任务 · / 命令 · @ 文件 · ! 终端命令");
     const sign = (this.isCommand ? yellow : accent)("❯");
-    return [top, this.isEmpty ? clip(sign + first.slice(1) + dim(invitation), width) : sign + first.slice(1), ...rest];
+    return [top, sign + (this.isEmpty ? clip(first.slice(1) + dim(invitation), width - 1) : first.slice(1)), ...rest];
   }
 }

@@ -40,7 +40,10 @@ export class Screen {
   private paintedAt = 0;
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly content: Content) {}
+  constructor(private readonly content: Content) {
+    // The library turns on extended keys from a timer, which can outlast a screen that closes at once.
+    process.on("exit", () => this.terminal.write("\x1b[>4;0m"));
+  }
 
   open(): void {
     this.isOpen = true;
