@@ -26,10 +26,12 @@ tar --create --file "$local.tar" --directory "$local" --owner=0 --group=0 --mode
 eval "$(apt-config shell http_proxy Acquire::http::Proxy https_proxy Acquire::https::Proxy)"
 export http_proxy https_proxy
 
-# The sources are removed at the end because a mirror's address may hold a password.
+# The sources are removed at the end because a mirror's address may hold a password. A JDK's packages link their
+# manual pages, so the folder for those stays.
 printf '%s\n' "$@" | mmdebstrap --variant=apt --include="$packages,libstdc++6,libatomic1" \
   --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
   --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
+  --essential-hook='mkdir -p "$1"/usr/share/man/man1' \
   --customize-hook="tar-in '$local.tar' /usr/local" \
   --customize-hook='rm -f "$1"/etc/apt/sources.list "$1"/etc/apt/sources.list.d/* "$1"/etc/resolv.conf "$1"/etc/hostname' \
   "$(. /etc/os-release && echo "${VERSION_CODENAME:-sid}")" "$archive" -

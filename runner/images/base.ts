@@ -21,10 +21,10 @@ const chosenBase = () => process.env.AGENT_BASE_IMAGE || defaultBase;
 /** Debian's packages stand in for the default base, so an image made either way serves both settings. */
 export const baseIdentity = () => (chosenBase() === debianPackages ? defaultBase : chosenBase());
 
-/** The chosen base from the engine or its registry, or else one made from Debian's packages. */
-export async function ensureBase(docker: Docker, onProgress: OnProgress): Promise<Base> {
+/** The chosen base from the engine or its registry, or else one made from the Debian packages of `images`. */
+export async function ensureBase(docker: Docker, onProgress: OnProgress, images: string[]): Promise<Base> {
   const reference = chosenBase();
-  const fromPackages = async () => ({ id: await ensureDebianBase(docker, onProgress), complete: true });
+  const fromPackages = async () => ({ id: await ensureDebianBase(docker, onProgress, images), complete: true });
   if (reference === debianPackages) return fromPackages();
   try {
     // A malformed name fails the look-up too, and the pull says better what is wrong with it.

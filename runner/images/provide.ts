@@ -5,6 +5,7 @@ import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { engineMessages, type OnProgress, oneLine, throttled } from "../engine/progress.ts";
 import { shippedFile } from "../installation.ts";
 import { type Base, baseIdentity, ensureBase } from "./base.ts";
+import { shippedName } from "./shipped.ts";
 import { ensureImage, findImage, type Recipe } from "./store.ts";
 
 /** The id of the image that holds the toolbox's runtime under /.drydock, built on first use. */
@@ -20,13 +21,28 @@ async function provide(docker: Docker, name: string, onProgress: OnProgress): Pr
   return ensureImage(docker, recipeOf(docker, name), onProgress);
 }
 
+/** The id of the image that Drydock ships under this name, built on first use. No registry is asked for these names. */
+export function ensureShippedImage(docker: Docker, reference: string, onProgress: OnProgress) {
+  const name = shippedName(reference);
+  return name === undefined ? undefined : provide(docker, name, onProgress);
+}
+
+const filesOf = (name: string) =>
+  ["install-packages.sh", ...readdirSync(shippedFile("images", name)).map((file) => `${name}/${file}`)].sort();
+
 function recipeOf(docker: Docker, name: string): Recipe {
-  const files = ["install-packages.sh", ...readdirSync(shippedFile("images", name)).map((file) => `${name}/${file}`)];
-  const contents = files.sort().map((file) => readFileSync(shippedFile("images", file), "utf8"));
+  const layers = name === "java" ? ["sandbox", name] : [name];
+  const contents = layers.flatMap(filesOf).map((file) => readFileSync(shippedFile("images", file), "utf8"));
   return {
     repository: `drydock/${name}`,
     inputs: [baseIdentity(), ...contents],
-    make: async (tag, report) => build(docker, { name, files, tag, base: await ensureBase(docker, report) }, report),
+    async make(tag, report) {
+      let base = await ensureBase(docker, report, layers);
+      for (const layer of layers) {
+        await build(docker, { name: layer, files: filesOf(layer), tag, base }, report);
+        base = { ...base, id: tag };
+      }
+    },
   };
 }
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { hasApt } from "../../runner/images/apt.ts";
 import { debianPackages } from "../../runner/images/base.ts";
-import { ensureDefaultImage, ensureToolboxImage } from "../../runner/images/provide.ts";
+import { ensureDefaultImage, ensureShippedImage, ensureToolboxImage } from "../../runner/images/provide.ts";
 import { findOrStartEngine } from "./engine.ts";
 import { provideTestPrograms } from "./test-programs.ts";
 
@@ -17,8 +17,9 @@ export async function prepareTests() {
   if (hasApt() && /^ID=debian$/m.test(readFileSync("/etc/os-release", "utf8"))) {
     process.env.AGENT_BASE_IMAGE ||= debianPackages;
   }
-  const { modem } = await prepareSandboxes();
+  const docker = await prepareSandboxes();
+  await ensureShippedImage(docker, "drydock/java", console.error);
   // Tests give their processes another HOME, where the search for an engine could end differently.
-  process.env.DOCKER_HOST ||= `unix://${Reflect.get(modem, "socketPath")}`;
+  process.env.DOCKER_HOST ||= `unix://${Reflect.get(docker.modem, "socketPath")}`;
   await provideTestPrograms();
 }
