@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Artifact } from "./artifacts.ts";
 import { PermissionMode } from "./policy.ts";
-import { RepositoryConfig } from "./project.ts";
+import { Built, RepositoryConfig } from "./project.ts";
 import { RunSettings } from "./settings.ts";
 import { GitId, Grounding, Snapshot, WorkspaceSource } from "./workspace.ts";
 
@@ -110,7 +110,7 @@ const serverEvents = [
 
 /** Written by the runner that holds the lease. */
 const runnerEvents = [
-  event("image_pinned", { image: z.string(), digest: z.string() }),
+  event("image_pinned", { image: z.string(), digest: z.string(), built: Built.optional() }),
   /** The first time that one of the session's services names this image. */
   event("service_pinned", { image: z.string(), digest: z.string() }),
   /** For a workspace that the runner fetched itself. */

@@ -6,7 +6,7 @@ const pattern = z.string().min(1).max(1000);
 
 export const SecretName = z.string().regex(/^[A-Za-z_][A-Za-z0-9_]{0,127}$/, "use letters, digits and underscores");
 
-export const EgressPreset = z.enum(["npm", "pypi", "maven", "go", "crates", "github"]);
+export const EgressPreset = z.enum(["npm", "pypi", "maven", "go", "crates", "apt", "github"]);
 
 export const EgressRule = z.strictObject({
   /** A name, `*.suffix`, `*`, an address or a CIDR range. */
@@ -72,7 +72,7 @@ export const Registry = z.discriminatedUnion("kind", [
 export type Registry = z.infer<typeof Registry>;
 
 export const EgressPolicy = z.strictObject({
-  presets: z.array(EgressPreset).default(["npm", "pypi", "maven", "go", "crates"]),
+  presets: z.array(EgressPreset).default(["npm", "pypi", "maven", "go", "crates", "apt"]),
   allow: list(EgressRule),
   deny: list(EgressRule),
   /** What happens to a public host that no rule names. */

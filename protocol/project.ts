@@ -7,11 +7,36 @@ const Command = z
   .max(64 * KiB)
   .regex(/\S/, "the command is empty");
 
+const Path = z.string().min(1).max(500);
+
+/** A Dockerfile or a devcontainer.json, by its path from the root of the project. */
+export const Build = z.union([
+  Path,
+  z.strictObject({
+    file: Path,
+    /** By default, the Dockerfile's folder. */
+    context: Path.optional(),
+    args: z.record(z.string().max(200), z.string().max(10_000)).optional(),
+    target: z.string().min(1).max(200).optional(),
+    seconds: z.int().min(1).max(86_400).optional(),
+  }),
+]);
+export type Build = z.infer<typeof Build>;
+
+/** What the log keeps of a build: the images that went into it, and a dev container's commands. */
+export const Built = z.object({
+  bases: z.array(z.object({ image: z.string(), digest: z.string() })),
+  setup: z.string().optional(),
+});
+export type Built = z.infer<typeof Built>;
+
 /**
  * What a repository says about how it is built: top-level keys of its `.agent/config.yaml`. They need no trust, so each
  * must act only inside the sandbox. None has a default, because the keys of one layer go over those of another.
  */
 export const ProjectSettings = z.strictObject({
+  /** Makes the image, unless the session names one. */
+  build: Build.optional(),
   /** Installs the dependencies, from the root of the workspace. */
   setup: Command.optional(),
   /** What `setup` reads besides manifests and lockfiles, in gitignore syntax. */

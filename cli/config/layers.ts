@@ -19,9 +19,10 @@ function merge(under: Record<string, unknown>, over: Record<string, unknown>): R
   return { ...under, ...Object.fromEntries(merged) };
 }
 
-/** A provider is replaced whole, so that its key never follows a changed address. */
+/** A provider is replaced whole, so that its key never follows a changed address. `image` and `build` replace each other. */
 export const layer = (under: Config, over: Config): Config => ({
   ...merge(under, over),
+  ...(over.build ? { image: undefined, build: over.build } : over.image && { build: undefined }),
   providers: { ...under.providers, ...over.providers },
 });
 
@@ -34,6 +35,7 @@ export const restrictionOf = ({ policy }: Config) => ({
 /** The compiler asks for every key, which the schema cannot list here without slowing the command's start. */
 export const projectPart = (config: Config) =>
   ({
+    build: config.build,
     setup: config.setup,
     setup_inputs: config.setup_inputs,
     setup_seconds: config.setup_seconds,

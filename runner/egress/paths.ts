@@ -14,7 +14,7 @@ export function parsePath(path: string): string[] | undefined {
 }
 
 /** Wildcard matching that returns only to the last star, so no pattern can make it take exponential time. */
-function matchesWithStars(
+export function matchesWithStars(
   pattern: ArrayLike<string>,
   items: ArrayLike<string>,
   star: string,

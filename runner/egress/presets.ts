@@ -26,6 +26,13 @@ export const presets: Record<EgressPolicy["presets"][number], EgressRule[]> = {
     { host: "storage.googleapis.com", methods, paths: ["/proxy-golang-org-prod/*"] },
   ],
   crates: downloads("crates.io", "index.crates.io", "static.crates.io"),
+  apt: downloads(
+    "deb.debian.org",
+    "security.debian.org",
+    "archive.ubuntu.com",
+    "security.ubuntu.com",
+    "ports.ubuntu.com",
+  ),
   github: [
     ...downloads(
       "github.com",

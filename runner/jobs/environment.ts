@@ -1,5 +1,6 @@
 import type { Job } from "../../protocol/jobs.ts";
 import { endsRunAs, RunEnded } from "../agent/run-ended.ts";
+import { pinBuiltImage, reuseBuiltImage } from "../builds/project-image.ts";
 import { type Egress, openEgress } from "../egress/egress.ts";
 import type { Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
 import { openServices } from "../services/open.ts";
@@ -45,6 +46,12 @@ const SNAPSHOT_WAIT_MS = 15 * 60_000;
 async function pinImage(parts: EnvironmentParts): Promise<string> {
   const { job, runner, journal, signal } = parts;
   const pinned = journal.state.summary.image_digest;
+  const { built, project } = journal.state;
+  if (pinned && built) return reuseBuiltImage(parts, pinned, built);
+  if (!pinned && !journal.state.image && project.build) {
+    await awaitSnapshot(parts);
+    return pinBuiltImage(parts, project.build);
+  }
   const image = journal.state.image ?? job.image;
   const report = (text: string) => journal.emit({ type: "progress", text });
   const digest = image
@@ -140,6 +147,8 @@ export async function openEnvironment(parts: EnvironmentParts): Promise<Environm
     return traced("workspace.setup", {}, () => setUp(setup)).catch(endsRunAs("workspace_error"));
   }
 
+  // A dev container may bring a set-up of its own.
+  if (journal.state.project.build) await surroundings;
   const { setup } = journal.state.project;
   const occupied = await (setup ? occupySetUp(setup) : occupy({ volumeKey: job.volume_key }));
   await mayRunCommands();

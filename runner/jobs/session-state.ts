@@ -1,6 +1,6 @@
 import { Approvals } from "../../protocol/approvals.ts";
 import type { EventOf, StreamEvent } from "../../protocol/events.ts";
-import type { ProjectSettings } from "../../protocol/project.ts";
+import type { Built, ProjectSettings } from "../../protocol/project.ts";
 import { RunState } from "../../protocol/run.ts";
 import { emptySummary, summarize } from "../../protocol/summary.ts";
 import { transcribe } from "../../protocol/transcript.ts";
@@ -21,6 +21,8 @@ export class SessionState {
   readonly serviceDigests = new Map<string, string>();
   /** Files came, or may have come, from a client or a parent session, and not from the source itself. */
   clientSentFiles = false;
+  /** Set if the pinned image came from the project's `build`. */
+  built: Built | undefined;
   summary = emptySummary;
   /** Of the run under way. */
   transcript: string[] = [];
@@ -48,9 +50,11 @@ export class SessionState {
     if (event.type === "prompt") this.project = event.settings.project ?? this.project;
     if (event.type === "service_pinned") this.serviceDigests.set(event.image, event.digest);
     this.clientSentFiles ||= event.type === "forked" || (event.type === "prompt" && event.awaits_snapshot);
+    if (event.type === "image_pinned") this.built = event.built;
+    if (this.built?.setup && !this.project.setup) this.project = { ...this.project, setup: this.built.setup };
     if (event.type !== "grounded") return;
     const { image, ...project } = event.config ?? {};
-    this.image ??= image;
+    this.image ??= project.build ? undefined : image;
     this.project = { ...this.project, ...project };
   }
 }

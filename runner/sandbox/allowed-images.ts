@@ -1,5 +1,6 @@
 import picomatch from "picomatch";
 import { DrydockError } from "../../protocol/errors.ts";
+import { shippedName } from "../images/shipped.ts";
 
 /** `ubuntu:24.04` and `docker.io/library/ubuntu@sha256:…` name the same repository. */
 function split(reference: string): { repository: string; digest: string | undefined } {
@@ -21,7 +22,7 @@ export function checkImage(allowed: string[] | undefined, reference: string, pin
     const named = wanted.repository ? picomatch.isMatch(repository, wanted.repository, { dot: true }) : !repository;
     return named && (!wanted.digest || !pinned || wanted.digest === digest);
   };
-  if (!allowed || allowed.some(permits)) return;
+  if (!allowed || shippedName(reference) || allowed.some(permits)) return;
   throw new DrydockError(
     "forbidden",
     `The image ${reference}${digest ? ` (${digest})` : ""} is not allowed by policy.images. Use ${allowed.length ? `one of ${allowed.join(", ")}` : "the default image"}, or ask the operator.`,

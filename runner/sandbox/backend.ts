@@ -1,7 +1,9 @@
 import type { Readable, Writable } from "node:stream";
 import type { SandboxLimits } from "../../protocol/settings.ts";
+import type { Builder } from "../builds/builder.ts";
 import type { Freed } from "./eviction.ts";
 import type { Sandboxes } from "./sandbox.ts";
+import type { ToolboxSettings } from "./toolbox.ts";
 
 export interface ContainerSpec {
   digest: string;
@@ -64,6 +66,7 @@ export interface Backend {
   start(spec: ContainerSpec, command: string[], signal: AbortSignal): Promise<Container>;
   /** The same for a service: as the image's user, and with no volume. */
   startService(spec: ServiceSpec, command: string[], signal: AbortSignal): Promise<ServiceContainer>;
+  builder(toolbox: ToolboxSettings): Builder;
   removeVolume(volume: string): Promise<void>;
   /** The bytes that each volume takes of its own. It may be slow. */
   volumeSizes(): Promise<Map<string, number>>;

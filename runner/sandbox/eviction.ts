@@ -5,7 +5,7 @@ export interface CacheLimits {
 
 /** One cache that was removed. */
 export interface Freed {
-  kind: "set-up result" | "workspace volume" | "toolbox volume" | "git mirror" | "directory store";
+  kind: "set-up result" | "workspace volume" | "toolbox volume" | "built image" | "git mirror" | "directory store";
   bytes: number;
 }
 

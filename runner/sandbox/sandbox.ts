@@ -2,6 +2,7 @@ import type { Duplex, Readable, Writable } from "node:stream";
 import type { z } from "zod";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { SandboxLimits } from "../../protocol/settings.ts";
+import type { Builder } from "../builds/builder.ts";
 import type { Operations } from "../toolbox/operations.ts";
 import type { ServiceContainer, ServiceSpec } from "./backend.ts";
 import type { CacheLimits, Freed } from "./eviction.ts";
@@ -82,6 +83,7 @@ export interface Sandboxes {
     signal: AbortSignal,
     options?: PullOptions,
   ): Promise<string>;
+  builder(): Promise<Builder>;
   open(request: SandboxRequest): Promise<Sandbox>;
   openService(spec: ServiceSpec, signal: AbortSignal): Promise<ServiceBox>;
   /** The keys of the seeds, most recently used first. */

@@ -48,6 +48,11 @@ export function createSandboxes(connect: () => Promise<Backend>, options: Sandbo
     await made?.backend.close();
   }
 
+  async function builder() {
+    const { backend, script } = await connected();
+    return backend.builder({ script, patienceMs });
+  }
+
   async function prune(limits: CacheLimits) {
     const { backend, pool, script } = await connected();
     const sizes = await backend.volumeSizes();
@@ -61,7 +66,7 @@ export function createSandboxes(connect: () => Promise<Backend>, options: Sandbo
     } finally {
       await Promise.all(vacant.map((other) => other.close()));
     }
-    return [...freed, ...(await backend.prune(sizes))];
+    return [...freed, ...(await backend.prune(sizes)), ...(await (await builder()).prune(limits))];
   }
 
   return {
@@ -92,6 +97,7 @@ export function createSandboxes(connect: () => Promise<Backend>, options: Sandbo
 
     seeds: async () => (await connected()).backend.ledger.list().flatMap(({ sealed, key }) => (sealed ? key : [])),
 
+    builder,
     prune,
 
     tidy: async () => void (await connected()),

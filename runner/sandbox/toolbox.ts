@@ -15,7 +15,7 @@ const bootstrap = (size: number) => `
   for (let at = 0; at < script.length; ) at += fs.readSync(0, script, at, script.length - at) || process.exit(1);
   new Function("require", "module", "exports", script.toString())(require, module, exports);`;
 
-const commandFor = ({ script }: ToolboxSettings) => [
+export const commandFor = ({ script }: ToolboxSettings) => [
   `${sandboxPaths.toolbox}/bin/node`,
   "--v8-pool-size=1",
   "-e",
@@ -48,7 +48,12 @@ export class Toolbox {
   #removal: Promise<void> | undefined;
   #calls = 0;
 
-  static async start(backend: Backend, spec: ContainerSpec, settings: ToolboxSettings, signal: AbortSignal) {
+  static async start(
+    backend: Pick<Backend, "start">,
+    spec: ContainerSpec,
+    settings: ToolboxSettings,
+    signal: AbortSignal,
+  ) {
     const container = await backend.start(spec, commandFor(settings), signal);
     const toolbox = new Toolbox(container, settings);
     try {
@@ -111,7 +116,12 @@ export class Toolbox {
     }, patienceMs / SILENT_TICKS).unref();
   }
 
-  async begin({ env, files, onProxyConnection, listeners = new Map() }: SandboxRequest): Promise<void> {
+  async begin({
+    env,
+    files,
+    onProxyConnection,
+    listeners = new Map(),
+  }: Pick<SandboxRequest, "env" | "files" | "onProxyConnection" | "listeners">): Promise<void> {
     this.#listeners.set(PROXY_PORT, onProxyConnection);
     for (const [port, listener] of listeners) this.#listeners.set(port, listener);
     if (listeners.size > 0) await this.call("listen", { ports: [...listeners.keys()] }, z.void());

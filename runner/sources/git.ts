@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { Readable } from "node:stream";
+import { pipeline, Readable } from "node:stream";
 import { DrydockError } from "../../protocol/errors.ts";
 
 export interface GitOptions {
@@ -7,7 +7,7 @@ export interface GitOptions {
   env: NodeJS.ProcessEnv;
   /** Settings that win over every config file. */
   config?: Record<string, string>;
-  input?: string | Uint8Array;
+  input?: string | Uint8Array | Readable;
   /** Whether an exit code other than 0 is an answer. */
   answers?: (code: number) => boolean;
   signal?: AbortSignal;
@@ -71,7 +71,8 @@ export async function* gitOutput(args: string[], options: GitOptions): AsyncGene
     said = (said + text).slice(-1000);
   });
   // If git stops reading, its exit code says why.
-  child.stdin.on("error", () => {}).end(input);
+  if (input instanceof Readable) pipeline(input, child.stdin, () => {});
+  else child.stdin.on("error", () => {}).end(input);
   signal?.addEventListener("abort", stop);
   try {
     yield* child.stdout;

@@ -9,7 +9,6 @@ import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { available } from "../support/programs.ts";
 import { type TestSandbox, testSandbox } from "../support/sandbox.ts";
 import { origin, startProxy } from "./harness.ts";
-import { mavenImage } from "./maven-image.ts";
 
 const KEY = "canary-7c1d9e4b2a6f";
 const COLD_IMAGE_MS = 300_000;
@@ -148,7 +147,7 @@ test("Node's fetch uses the proxy, except for the sandbox's own loopback", async
 
 test.skipIf(!available("mmdebstrap"))("Maven resolves an imported POM", { timeout: COLD_IMAGE_MS }, async () => {
   const files: Record<string, string | Buffer> = {};
-  const sandbox = await setUp(serving(files, "text/xml"), await mavenImage());
+  const sandbox = await setUp(serving(files, "text/xml"), "drydock/java");
   const path = "/org/apache/apache/debian/apache-debian.pom";
   const pom = await madeBy(sandbox, "true", `/usr/share/maven-repo${path}`);
   Object.assign(files, { [path]: pom, [`${path}.sha1`]: createHash("sha1").update(pom).digest("hex") });

@@ -1,12 +1,16 @@
 import { basename } from "node:path";
 import type Docker from "dockerode";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
+import type { Builder } from "../../builds/builder.ts";
+import { dockerBuilder } from "../../builds/docker/builder.ts";
+import { refuseIfBuilt } from "../../builds/docker/built-images.ts";
 import { connectEngine } from "../../engine/connect.ts";
-import { ensureDefaultImage, ensureToolboxImage, findToolboxImage } from "../../images/provide.ts";
+import { ensureShippedImage, ensureToolboxImage, findToolboxImage } from "../../images/provide.ts";
 import { sandboxPaths } from "../../toolbox/operation.ts";
 import type { Backend, Container, ContainerSpec, SandboxLog, ServiceContainer, ServiceSpec } from "../backend.ts";
 import type { Freed } from "../eviction.ts";
 import type { PullOptions } from "../sandbox.ts";
+import type { ToolboxSettings } from "../toolbox.ts";
 import { attach } from "./attach.ts";
 import { containerOptions, environmentOf, SANDBOX_USER } from "./hardening.ts";
 import { digestOf, obtainImage } from "./images.ts";
@@ -80,10 +84,10 @@ class DockerBackend implements Backend {
     options?: PullOptions,
   ): Promise<string> {
     try {
+      const name = reference ?? "drydock/sandbox";
       const digest =
-        reference === null
-          ? await ensureDefaultImage(this.docker, onProgress)
-          : digestOf(reference, await obtainImage(this.docker, reference, onProgress, signal, options));
+        (await ensureShippedImage(this.docker, name, onProgress)) ??
+        digestOf(name, refuseIfBuilt(name, await obtainImage(this.docker, name, onProgress, signal, options)));
       // On first use this builds an image, and only here is somebody listening for progress.
       await this.#toolboxVolume(onProgress);
       return digest;
@@ -151,6 +155,14 @@ class DockerBackend implements Backend {
       signal.throwIfAborted();
       throw explained(error);
     }
+  }
+
+  builder(settings: ToolboxSettings): Builder {
+    return dockerBuilder(this.docker, this.home, settings, async () => ({
+      toolbox: await this.#toolboxVolume(silently),
+      engineCpus: this.engineCpus,
+      labels: this.#labels,
+    }));
   }
 
   removeVolume(volume: string): Promise<void> {

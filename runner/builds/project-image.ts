@@ -1,0 +1,196 @@
+import { createHash } from "node:crypto";
+import { posix, resolve } from "node:path";
+import { DrydockError } from "../../protocol/errors.ts";
+import type { EventOf } from "../../protocol/events.ts";
+import type { Build, Built } from "../../protocol/project.ts";
+import { openEgress } from "../egress/egress.ts";
+import { inTurn } from "../in-turn.ts";
+import { authoritiesOf } from "../jobs/authorities.ts";
+import type { EnvironmentParts } from "../jobs/environment.ts";
+import { allowedDigest } from "../jobs/pin-image.ts";
+import { checkImage } from "../sandbox/allowed-images.ts";
+import type { Builder, Plan } from "./builder.ts";
+import { withPackageTools } from "./client-settings.ts";
+import { openContext } from "./context.ts";
+import { readDevcontainer } from "./devcontainer.ts";
+import { type Dockerfile, parseDockerfile, readInstruction } from "./dockerfile.ts";
+import { buildLimits } from "./limits.ts";
+import { planBuild } from "./plan.ts";
+import { inFull, insideProject, type Recipe } from "./recipe.ts";
+import { SnapshotFiles } from "./snapshot-files.ts";
+
+const NAMED_KEYS = 30;
+
+const sha256 = (text: string) => createHash("sha256").update(text).digest("hex");
+
+/** Labels are left out: they hold line numbers, which a new comment would change. */
+function keyOf(project: string, plan: Plan): string {
+  const hash = createHash("sha256").update(project);
+  for (const { steps, ...stage } of plan) {
+    for (const part of [stage, ...steps]) hash.update(JSON.stringify({ ...part, label: undefined }));
+  }
+  return hash.digest("hex");
+}
+
+/** Pins the image that a project's `build` describes, made from the session's snapshot unless this project has it already. */
+export async function pinBuiltImage(parts: EnvironmentParts, build: Build): Promise<string> {
+  const { job, runner, lease, journal } = parts;
+  const settings = inFull(build);
+  const { seconds = buildLimits.seconds } = settings;
+  const deadline = new AbortController();
+  const late = new DrydockError("invalid", `it took more than ${seconds} s, the limit that build.seconds sets`);
+  const timer = setTimeout(() => deadline.abort(late), seconds * 1000);
+  try {
+    const signal = AbortSignal.any([parts.signal, deadline.signal]);
+    const { snapshot } = journal.state.workspace;
+    if (!snapshot) throw new DrydockError("invalid", "This session has no files to build from. Leave out `build`.");
+    const path = resolve(runner.mirrors, sha256(`build context ${job.volume_key}`));
+    const [files, builder] = await Promise.all([
+      SnapshotFiles.fetch({ client: lease.client, sessionId: job.session_id, snapshot, path, signal }),
+      runner.sandboxes.builder(),
+    ]);
+    const pinned = await new ProjectImage({ ...parts, signal }, files, builder, settings).provide();
+    journal.emit(pinned);
+    return pinned.digest;
+  } catch (error) {
+    throw error === late ? new DrydockError("invalid", `The image was not built: ${late.message}.`) : error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** For a session's later runs. Its bases are held to the policy as it now is. */
+export async function reuseBuiltImage(parts: EnvironmentParts, pinned: string, { bases }: Built): Promise<string> {
+  for (const { image, digest } of bases) checkImage(parts.job.policy.images, image, digest);
+  const unchanged = bases.find(({ digest }) => digest === pinned);
+  if (unchanged) return allowedDigest(parts, unchanged.image, pinned);
+  if (await (await parts.runner.sandboxes.builder()).find(pinned)) return pinned;
+  throw new DrydockError(
+    "not_found",
+    "This session's image was built on another engine, or has been pruned. Start a new session, which builds it again.",
+  );
+}
+
+class ProjectImage {
+  private readonly bases = new Map<string, string>();
+  private readonly file: string;
+
+  constructor(
+    private readonly parts: EnvironmentParts,
+    private readonly files: SnapshotFiles,
+    private readonly builder: Builder,
+    private readonly settings: ReturnType<typeof inFull>,
+  ) {
+    this.file = insideProject(".", settings.file);
+  }
+
+  async provide(): Promise<EventOf<"image_pinned">> {
+    const { job, runner, signal } = this.parts;
+    const recipe = await this.recipe();
+    if (recipe.ignored.length > 0) {
+      const keys = recipe.ignored.slice(0, NAMED_KEYS).map((key) => key.slice(0, 50).toWellFormed());
+      this.report(`These keys of ${this.file} are ignored: ${keys.join(", ")}`);
+    }
+    const pinned = (digest: string): EventOf<"image_pinned"> => {
+      const bases = [...this.bases].map(([image, digest]) => ({ image, digest }));
+      return { type: "image_pinned", image: this.file, digest, built: { bases, setup: recipe.setup } };
+    };
+    const { source, env } = recipe;
+    if ("image" in source && Object.keys(env).length === 0) return pinned(await this.base(source.image));
+
+    const plan = await this.plan(recipe);
+    // One user's own machine has one project, so there each directory or URL counts as one.
+    const project = sha256(`${runner.local} ${runner.local ? job.volume_key : job.project}`);
+    const key = keyOf(project, plan);
+    const make = async () => (await this.builder.find(key)) ?? this.build(plan, project, key);
+    return pinned(await inTurn(key, signal, make));
+  }
+
+  private async read(path: string): Promise<string> {
+    const text = await this.files.text(path);
+    if (text !== undefined) return text;
+    throw new DrydockError(
+      "invalid",
+      `The build needs ${path}, which is not among the project's files. Check the path, and that git does not ignore it.`,
+    );
+  }
+
+  private async recipe(): Promise<Recipe> {
+    const { file } = this;
+    const { context, args, target } = this.settings;
+    const own = { dockerfile: file, context: posix.dirname(file), args: {}, target: undefined };
+    const recipe: Recipe = file.endsWith(".json")
+      ? readDevcontainer(await this.read(file), file)
+      : { source: own, env: {}, setup: undefined, ignored: [] };
+    const { source } = recipe;
+    if ("image" in source) return recipe;
+    const folder = context ? insideProject(".", context) : source.context;
+    return {
+      ...recipe,
+      source: { ...source, context: folder, args: { ...source.args, ...args }, target: target ?? source.target },
+    };
+  }
+
+  private async plan({ source, env }: Recipe): Promise<Plan> {
+    const { file, files, builder } = this;
+    const {
+      dockerfile: path,
+      context: folder,
+      args,
+      target,
+    } = "image" in source ? { dockerfile: file, context: ".", args: {}, target: undefined } : source;
+    const [dockerfile, context, architecture] = await Promise.all([
+      "image" in source
+        ? ({ escape: "\\", instructions: [readInstruction(`FROM ${source.image}`, file)] } satisfies Dockerfile)
+        : this.read(path).then((text) => parseDockerfile(text, path)),
+      openContext(files, folder, path),
+      builder.architecture(),
+    ]);
+    const resolve = async (image: string) => {
+      const digest = await this.base(image);
+      return { digest, settings: await builder.settingsOf(digest) };
+    };
+    return planBuild({ dockerfile, args, target, env, architecture, context, resolve });
+  }
+
+  private async base(image: string): Promise<string> {
+    const digest = this.bases.get(image) ?? (await allowedDigest(this.parts, image, undefined));
+    this.bases.set(image, digest);
+    return digest;
+  }
+
+  /** The build has a proxy of its own, which is given no secret. */
+  private async build(plan: Plan, project: string, key: string): Promise<string> {
+    const { job, runner, journal, approve, signal } = this.parts;
+    this.report(`Building the image from ${this.file}`);
+    const registries = job.policy.egress.registries.map((registry) => ({ ...registry, secret: undefined }));
+    const policy = { ...job.policy.egress, credentials: [], forwards: [], registries };
+    const emit = journal.emit.bind(journal);
+    const egress = await openEgress({
+      policy,
+      secrets: {},
+      approve,
+      emit,
+      ...runner.network,
+      extraCa: authoritiesOf(job, runner),
+    });
+    try {
+      return await this.builder.build({
+        plan,
+        project,
+        key,
+        readBlobs: (ids) => this.files.readBlobs(ids),
+        egress: { ...egress, ...withPackageTools(egress) },
+        limits: job.sandbox,
+        onProgress: (text) => this.report(text),
+        signal,
+      });
+    } finally {
+      await egress.close();
+    }
+  }
+
+  private report(text: string): void {
+    this.parts.journal.emit({ type: "progress", text });
+  }
+}
