@@ -3,6 +3,13 @@ import { lazily } from "./declare.ts";
 
 export function declareProject(program: Command): void {
   program
+    .command("init")
+    .description("look at a project, and propose its image, set-up and check as .agent/config.yaml")
+    .option("-y, --yes", "write the file without asking")
+    .option("--cwd <dir>", "the project's directory", ".")
+    .action(lazily(() => import("../commands/init.ts")));
+
+  program
     .command("accept")
     .description("list the agent's changes that wait for your yes, such as git hooks, or let them in")
     .argument("[paths...]", "the changes to let in")
