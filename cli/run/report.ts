@@ -28,13 +28,15 @@ export function reportDelivery({ merged, conflicts, held, refused, branch }: Del
 }
 
 /** The answer goes to stdout, and all that is said about it to stderr. */
-export function reportResult({ unapproved, ...result }: TaskResult, { json, remote }: TaskOptions): void {
-  const { session_id, final_text, changed_files, error, delivered, status } = result;
+export function reportResult({ unapproved, ...result }: TaskResult, { json, remote, push }: TaskOptions): void {
+  const { session_id, final_text, changed_files, error, delivered, status, pushed } = result;
   if (json) printJson({ type: "result", ...result });
   else if (final_text) print(final_text);
 
   if (!json) sayList(`Changed ${counted(changed_files.length, "file")}:`, changed_files);
   if (delivered) reportDelivery(delivered);
+  if (pushed) say(`Pushed ${pushed.commit.slice(0, 12)} to the branch ${pushed.branch}.`);
+  else if (push && status === "finished") say("Nothing was pushed.");
   if (unapproved) {
     say(
       `Refused ${counted(unapproved, "call")} that needed approval. Run with --auto to allow such calls, or --ask to be asked.`,
@@ -44,5 +46,5 @@ export function reportResult({ unapproved, ...result }: TaskResult, { json, remo
   if (json) return;
   if (result.cost_micros) say(`Cost ${formatCost(result.cost_micros)}`);
   const fetch = `agent diff${remote ? ` --remote ${remote}` : ""} ${session_id} | git apply`;
-  say(changed_files.length && !delivered ? `Get the changes with: ${fetch}` : `Session ${session_id}`);
+  say(changed_files.length && !delivered && !pushed ? `Get the changes with: ${fetch}` : `Session ${session_id}`);
 }

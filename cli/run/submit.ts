@@ -43,6 +43,7 @@ function promptFor(text: string, { config, options, extras }: SubmitParts, bring
       limits: config.limits,
       cap: (tokens ?? cost_micros) === undefined ? undefined : { tokens, cost_micros },
       restriction: options.remote ? restrictionOf(config) : undefined,
+      push: options.push,
       project: bringsFiles ? projectPart(config) : undefined,
     },
     // Keys never leave this machine: a server uses its operator's.

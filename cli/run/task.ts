@@ -30,6 +30,7 @@ export interface TaskOptions extends RemoteOption {
   json?: boolean;
   repo?: string;
   ref?: string;
+  push?: string;
   session?: string;
   project?: string;
   shared?: boolean;
@@ -124,7 +125,7 @@ async function accompany({ sessionId: session, seq, tree }: Submission, company:
       if (event.type === "tool_result" && event.outcome === "unapproved") unapproved += 1;
       if (event.type !== "run_finished" || (event.runs_again && !interrupted.aborted)) continue;
 
-      const { status, reason, error, final_text, changed_files, artifacts } = event;
+      const { status, reason, error, final_text, changed_files, artifacts, pushed } = event;
       const { usage, cost_micros } = summary;
       const delivered = await delivery?.finish();
       const ending = failure
@@ -138,6 +139,7 @@ async function accompany({ sessionId: session, seq, tree }: Submission, company:
         usage,
         cost_micros,
         artifacts,
+        pushed,
         unapproved,
         delivered,
       };

@@ -1,13 +1,14 @@
 import { createHash, randomUUID } from "node:crypto";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { configuredAuthor } from "../../runner/sources/author.ts";
 import { asRecords, type GitOptions, git, gitRecords } from "../../runner/sources/git.ts";
 import { readShallow } from "../../runner/sources/history.ts";
 import type { LocalSnapshot } from "../../runner/sources/send-snapshot.ts";
 import { TreeSize } from "../../runner/sources/tree-size.ts";
 import { listFiles, SHRINK_TREE } from "./listing.ts";
 import { onDisk, parentOf, statOf } from "./paths.ts";
-import { currentBranch, currentCommit } from "./repository.ts";
+import { currentBranch, currentCommit, userGit } from "./repository.ts";
 import type { Shadow } from "./shadow.ts";
 
 /** The last snapshot. Its folder is never changed, only replaced, so two commands at once need no lock. */
@@ -31,11 +32,12 @@ export async function takeSnapshot(
 ): Promise<LocalSnapshot> {
   const { repository } = shadow;
   const last: Cached | null = JSON.parse(shadow.read("cached") ?? "null");
-  const [paths, touched, head, branch] = await Promise.all([
+  const [paths, touched, head, branch, author] = await Promise.all([
     listFiles(shadow, include),
     last && useCache ? touchedSince(shadow, last) : null,
     repository && currentCommit(repository),
     repository && currentBranch(repository),
+    configuredAuthor(userGit(shadow.root)),
   ]);
   shadow.borrowObjects(head ? repository : null);
   const listing = createHash("sha1").update(paths.join("\0")).digest("hex");
@@ -44,7 +46,7 @@ export async function takeSnapshot(
     touched?.size === 0 && last?.listing === listing && last.absent.every((path) => sizeOf(path) === null);
   const tree = unchanged ? last.tree : await writeTree({ shadow, paths, listing, sizeOf, last, touched });
   const shallow = repository && head ? readShallow(repository.commonDir) : [];
-  return { commit: shadow.commitSnapshot(tree, head), head, branch, shallow };
+  return { commit: shadow.commitSnapshot(tree, head), head, branch, author, shallow };
 }
 
 const indexIn = (shadow: Shadow, folder: string) => join(shadow.path, folder, "index");

@@ -31,6 +31,7 @@ export function declareRuns(program: Command): void {
     .argument("[prompt...]", "the task; with none, or -, it is read from stdin")
     .addOption(new Option("--repo <url>", "work on a git URL instead of a directory").conflicts("cwd"))
     .option("--ref <ref>", "the branch, tag or commit of --repo")
+    .option("--push <branch>", "when the run finishes, push the changes to this new branch of --repo")
     .addOption(
       new Option("--session <id>", "send a follow-up to this session").conflicts([
         "repo",

@@ -1,14 +1,14 @@
 import { createPrivateKey } from "node:crypto";
 import { rootCertificates } from "node:tls";
 import { SignJWT } from "jose";
+import { EnvHttpProxyAgent, request } from "undici";
 import { z } from "zod";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { RepositoryAuth } from "../../protocol/repositories.ts";
+import { isGitHub } from "./matching.ts";
 
 const PATIENCE_MS = 15_000;
 const Answer = z.object({ token: z.string().optional(), message: z.string().optional() });
-
-export const isGitHub = ({ host }: URL) => host === "github.com";
 
 interface Request extends Extract<RepositoryAuth, { kind: "github_app" }> {
   privateKey: string;
@@ -21,7 +21,6 @@ interface Request extends Extract<RepositoryAuth, { kind: "github_app" }> {
 export async function installationToken({ app, installation, privateKey, repository, write, ca }: Request) {
   const api = isGitHub(repository) ? "https://api.github.com" : `${repository.origin}/api/v3`;
   const name = repository.pathname.split("/")[2]?.replace(/\.git$/, "");
-  const { EnvHttpProxyAgent, request } = await import("undici");
   const tls = { ca: ca && [...rootCertificates, ca] };
   const dispatcher = new EnvHttpProxyAgent({ connect: tls, requestTls: tls, maxResponseSize: 1 << 20 });
   try {

@@ -9,12 +9,14 @@ export interface Bound {
 }
 
 /** No server reads such a path as another one, and it is safe between single quotes. */
-const PLAIN_PATH = /^(\/(?!\.+(\/|$))([\w~.+@-]|%20)+)+\/?$/;
+const PLAIN_PATH = /^(\/(?!(\.|%20)+(\/|$))([\w~.+@-]|%20)+)+\/?$/;
 
 export function locate(url: string): URL | null {
   checkGitUrl(url);
   return hostedUrl(url);
 }
+
+export const isGitHub = ({ host }: URL) => host === "github.com";
 
 const nameOf = (path: string) => path.replace(/\/+$/, "").replace(/\.git$/, "");
 

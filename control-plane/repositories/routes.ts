@@ -10,8 +10,7 @@ import { gitScope } from "../secrets/scope.ts";
 import { requireLease, type SessionRecord, workspaceOf } from "../sessions/record.ts";
 import type { Tables } from "../store/tables.ts";
 import { bindingFor, writableBinding } from "./access.ts";
-import { installationToken, isGitHub } from "./github-app.ts";
-import { bindable, locate, placeOf } from "./matching.ts";
+import { bindable, isGitHub, locate, placeOf } from "./matching.ts";
 
 export function repositoryRoutes({ database: { sql }, sessions, secrets, operators }: Plane) {
   const ofProject = (project: string) => sql.selectFrom("repositories").selectAll().where("project", "=", project);
@@ -23,6 +22,7 @@ export function repositoryRoutes({ database: { sql }, sessions, secrets, operato
     const secret = await secrets.valueOf(held);
     const auth: RepositoryAuth = JSON.parse(row.auth);
     if (auth.kind !== "github_app") return { ...auth, secret };
+    const { installationToken } = await import("./github-app.ts");
     const request = { ...auth, privateKey: secret, repository: new URL(url), write, ca: operators.server.ca };
     return { kind: "token", username: "x-access-token", secret: await installationToken(request) };
   }

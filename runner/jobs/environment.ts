@@ -14,6 +14,7 @@ import { authoritiesOf } from "./authorities.ts";
 import type { Journal } from "./journal.ts";
 import type { Lease } from "./lease.ts";
 import { allowedDigest } from "./pin-image.ts";
+import { authorOf } from "./repository.ts";
 import type { RunnerParts } from "./worker.ts";
 
 /** Where a job's tools run. */
@@ -88,6 +89,7 @@ async function restore(
     sessionId: job.session_id,
     epoch: job.epoch,
     state: journal.state.workspace,
+    author: authorOf(parts),
     emit: journal.emit.bind(journal),
     saveArtifact,
     signal: AbortSignal.any([opening.signal, lease.signal]),

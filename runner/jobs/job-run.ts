@@ -11,11 +11,9 @@ import { runAgent } from "../agent/loop.ts";
 import { interrupted } from "../agent/recovery.ts";
 import { endsRunAs, namingFullDisk, RunEnded } from "../agent/run-ended.ts";
 import { systemPrompt } from "../agent/system-prompt.ts";
-import { vetHost } from "../egress/decide.ts";
 import { connectModel } from "../models/connect.ts";
 import { createGate } from "../permissions/gate.ts";
 import { describePorts } from "../services/ports.ts";
-import { sendGitSource } from "../sources/git-url.ts";
 import { sandboxPaths } from "../toolbox/operation.ts";
 import { toolSchemas } from "../tools/catalogue.ts";
 import { createExecutor } from "../tools/executor.ts";
@@ -25,6 +23,7 @@ import { type Environment, openEnvironment } from "./environment.ts";
 import { JobSecrets } from "./job-secrets.ts";
 import { Journal } from "./journal.ts";
 import type { Lease } from "./lease.ts";
+import { fetchSource, pushIfAsked } from "./repository.ts";
 import { artifactSaver } from "./save-artifact.ts";
 import { sleepingAfter } from "./sleep.ts";
 import type { RunnerParts } from "./worker.ts";
@@ -129,7 +128,7 @@ export class JobRun {
     const guards = [() => checkLimits(run, this.settings.limits), () => progress.check(emit)];
     const agent = { model, conversation, log: journal, guards, signal: waiting };
     if (source.kind === "none") return runChat(agent);
-    await this.fetchSource(waiting).catch(endsRunAs("workspace_error"));
+    await fetchSource({ job, runner, lease, journal, signal: waiting }).catch(endsRunAs("workspace_error"));
 
     const cwd = posix
       .join(sandboxPaths.workspace, source.kind === "tree" ? posix.join("/", source.subdirectory) : "")
@@ -183,28 +182,9 @@ export class JobRun {
     );
   }
 
-  /** A git URL is fetched before the first request, which needs the repository's instructions. */
-  private async fetchSource(signal: AbortSignal): Promise<void> {
-    const { job, journal, runner, lease } = this;
-    const { source, workspace, conversation } = journal.state;
-    if (source.kind !== "git" || (workspace.snapshot && conversation.grounding)) return;
-    journal.emit({ type: "progress", text: `Fetching ${source.url}` });
-    const found = await sendGitSource({
-      client: lease.client,
-      sessionId: job.session_id,
-      source,
-      cacheDir: runner.mirrors,
-      allowLocal: runner.local,
-      vetHost: (host, port) => vetHost(job.policy.egress, host, port),
-      signal,
-    });
-    journal.emit({ type: "grounded", ...found });
-    await journal.until(() => workspace.snapshot ?? undefined, signal);
-  }
-
   /** However the run ended, its files, patch and transcript are stored before the log says that it is over. */
   private async finish(outcome: Ending): Promise<void> {
-    const { job, journal } = this;
+    const { job, runner, lease, journal } = this;
     let ending = outcome;
     for (const call of journal.state.conversation.openCalls) journal.emit(interrupted(call, "the run ended"));
 
@@ -219,12 +199,20 @@ export class JobRun {
       };
     });
     await environment?.egress.close();
+    const pushed =
+      ending.status === "finished"
+        ? await pushIfAsked({ job, runner, lease, journal, signal: lease.signal }).catch((error) => {
+            ending = { ...ending, status: "failed", reason: "push_error", error: messageOf(error) };
+            return undefined;
+          })
+        : undefined;
 
     const event = {
       type: "run_finished",
       ...namingFullDisk(ending),
       changed_files: files?.changedFiles ?? [],
       artifacts: files?.artifacts ?? [],
+      pushed,
     } as const;
     const text = [...journal.state.transcript, transcribe(event)].join("");
     const transcript = await this.saveArtifact(`transcript-${job.epoch}.md`, "transcript", Buffer.from(text));

@@ -23,6 +23,8 @@ export class SessionState {
   clientSentFiles = false;
   /** Set if the pinned image came from the project's `build`. */
   built: Built | undefined;
+  /** The first line of the first prompt, and the author and time of the newest. */
+  asked = { title: "", by: "", at: 0 };
   summary = emptySummary;
   /** Of the run under way. */
   transcript: string[] = [];
@@ -35,6 +37,10 @@ export class SessionState {
 
   apply(event: StreamEvent): void {
     if (event.type === "session_created") this.source = event.workspace;
+    if (event.type === "prompt") {
+      const title = this.asked.title || (/\S.{0,200}/.exec(event.text)?.[0].trim() ?? "");
+      this.asked = { title, by: event.author, at: event.at ?? 0 };
+    }
     this.followProject(event);
     this.summary = summarize(this.summary, event);
     advanceWorkspace(this.workspace, event);

@@ -28,7 +28,7 @@ export async function sendSnapshot({ client, sessionId: session, store, take, si
     client.call("GET /v1/sessions/{session}/snapshot", { session, signal }),
     take(),
   ]);
-  const { commit, branch } = local;
+  const { commit, branch, author } = local;
 
   async function upload({ head, shallow, onto }: Plan): Promise<Snapshot> {
     // Git leaves out an excluded commit's files only if it is a parent of an included one, or its tree is named.
@@ -47,10 +47,10 @@ export async function sendSnapshot({ client, sessionId: session, store, take, si
       const body = () => gitStream(args, { ...options, input });
       return client.call("POST /v1/sessions/{session}/packs", { session, body, signal });
     });
-    return { commit, head, branch, shallow, packs: [...(onto?.packs ?? []), pack] };
+    return { commit, head, branch, author, shallow, packs: [...(onto?.packs ?? []), pack] };
   }
 
-  const body = held?.commit === commit ? { ...held, branch } : await upload(await plan(store, local, held));
+  const body = held?.commit === commit ? { ...held, branch, author } : await upload(await plan(store, local, held));
   await client.call("PUT /v1/sessions/{session}/snapshot", { session, body, signal });
 }
 

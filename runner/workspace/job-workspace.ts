@@ -4,7 +4,7 @@ import { bundleHeader } from "../../protocol/bundle.ts";
 import { ByteReader } from "../../protocol/byte-reader.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { RunnerEvent } from "../../protocol/events.ts";
-import { GitId } from "../../protocol/workspace.ts";
+import { type GitAuthor, GitId } from "../../protocol/workspace.ts";
 import type { WorkspaceState } from "../../protocol/workspace-state.ts";
 import type { Occupant } from "../toolbox/workspace/restore.ts";
 import type { Held } from "../toolbox/workspace/volume.ts";
@@ -21,6 +21,7 @@ export interface WorkspaceOptions extends RestorerOptions {
   /** The keys of the sandbox request's `files`. Resetting the home folder spares them. */
   openedWith?: readonly string[];
   ownVolume?: Occupant["ownVolume"];
+  author?: GitAuthor;
   emit(event: RunnerEvent): void;
   saveArtifact: SaveArtifact;
 }
@@ -41,8 +42,8 @@ export interface JobWorkspace {
 export async function openWorkspace(options: WorkspaceOptions): Promise<JobWorkspace> {
   const restorer = new Restorer(options, options.state.snapshot);
   const state = { snapshot: options.state.snapshot, checkpoints: [...options.state.checkpoints] };
-  const { sessionId: session, openedWith = [], ownVolume } = options;
-  await restorer.restore(state.checkpoints, { session, openedWith, ownVolume });
+  const { sessionId: session, openedWith = [], ownVolume, author } = options;
+  await restorer.restore(state.checkpoints, { session, author, openedWith, ownVolume });
   return new OpenWorkspace({ ...options, state }, restorer);
 }
 

@@ -14,6 +14,8 @@ const programs = [
   { name: "rg", debian: "ripgrep", suites: "search" },
   { name: "tmux", debian: "tmux", suites: "the terminal" },
   { name: "mmdebstrap", debian: "mmdebstrap", suites: "Maven and images made from packages" },
+  { name: "sshd", debian: "openssh-server", unit: "ssh.service", suites: "deploy keys" },
+  { name: "git-lfs", debian: "git-lfs", suites: "LFS in a local session" },
   { name: "dbus-daemon", debian: "dbus-daemon", suites: "the keychain" },
   { name: "gnome-keyring-daemon", debian: "gnome-keyring", suites: "the keychain" },
   { name: "secret-tool", debian: "libsecret-tools", suites: "the keychain" },
@@ -26,7 +28,7 @@ const condaPrefix = (program: string) => shippedFile(`.cache/${program}`);
 
 function missingPrograms() {
   const versions = existsSync(postgresVersions) ? readdirSync(postgresVersions).sort().reverse() : [];
-  extendPath(...versions.map((version) => join(postgresVersions, version, "bin")));
+  extendPath(...versions.map((version) => join(postgresVersions, version, "bin")), "/usr/sbin");
   extendPath(...programs.filter(({ conda }) => conda).map(({ name }) => join(condaPrefix(name), "bin")));
   return programs.filter(({ name }) => !findProgram(name));
 }

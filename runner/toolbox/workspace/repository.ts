@@ -1,6 +1,6 @@
 import { constants, copyFileSync, mkdirSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { isTreePath } from "../../../protocol/changeset.ts";
-import type { Snapshot } from "../../../protocol/workspace.ts";
+import type { GitAuthor, Snapshot } from "../../../protocol/workspace.ts";
 import { bytesOf, ensureFolder, foldersOf, keepOnly, onDisk, parentOf, rawPath, removeTree, statOf } from "./disk.ts";
 import { type GitContext, git, shallowList } from "./git.ts";
 import type { Volume } from "./volume.ts";
@@ -12,10 +12,10 @@ const CONFIG = `[core]
 \tlogallrefupdates = true
 [gc]
 \tauto = 0
-[user]
-\tname = Drydock
-\temail = agent@drydock.invalid
+[include]
+\tpath = author
 `;
+const NOBODY = { name: "Drydock", email: "agent@drydock.invalid" };
 
 /** Gives the model a .git of its own, which borrows the history from the store. Captures never read it. */
 export async function createRepository(
@@ -45,6 +45,13 @@ export function writeShallow(gitDir: string, commits: readonly string[]) {
   if (commits.length > 0) writeFileSync(onDisk(`${gitDir}/shallow`), shallowList(commits));
 }
 
+/** In a file of its own, since the next prompt may be somebody else's. */
+export function writeAuthor(gitDir: string, { name, email }: GitAuthor = NOBODY) {
+  const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&")}"`;
+  removeTree(`${gitDir}/author`);
+  writeFileSync(onDisk(`${gitDir}/author`), `[user]\n\tname = ${quoted(name)}\n\temail = ${quoted(email)}\n`);
+}
+
 /** A pristine index is kept for the latest `head`, so that most sessions start without running git. */
 async function writeIndex(context: GitContext, { root, store }: Volume, head: string) {
   const kept = rawPath(`${store.folder}/index`);
@@ -54,7 +61,13 @@ async function writeIndex(context: GitContext, { root, store }: Volume, head: st
     copyIndex(`${kept}/${head}`, index);
   } else {
     await git(context, ["read-tree", head], run);
-    await git(context, ["update-index", "-q", "--ignore-submodules", "--refresh"], run);
+    const [inLfs] = await Promise.all([
+      git(context, ["ls-files", "-z", ":(attr:filter=lfs)"], run),
+      git(context, ["update-index", "-q", "--ignore-submodules", "--refresh"], run),
+    ]);
+    // With no git-lfs, git would call their content a change, and a stash or a reset would put pointers in its place.
+    const input = [Buffer.from(inLfs, "latin1")];
+    if (inLfs) await git(context, ["update-index", "--skip-worktree", "-z", "--stdin"], { ...run, input });
     keepOnly(kept, []);
     copyIndex(index, `${kept}/new`);
     renameSync(onDisk(`${kept}/new`), onDisk(`${kept}/${head}`));

@@ -1,17 +1,19 @@
 import type { Stats } from "node:fs";
 import type { FileVersion } from "../../../protocol/changeset.ts";
-import type { Snapshot } from "../../../protocol/workspace.ts";
+import type { GitAuthor, Snapshot } from "../../../protocol/workspace.ts";
 import { checkOut, removeFile } from "./checkout.ts";
 import { ensureFolder, keepOnly, nameOf, rawPath, readJson, statOf, writeJson } from "./disk.ts";
 import type { GitContext } from "./git.ts";
 import { type Ledger, sameVersion } from "./ledger.ts";
 import { readVersion } from "./read-version.ts";
-import { createRepository, writeShallow } from "./repository.ts";
+import { createRepository, writeAuthor, writeShallow } from "./repository.ts";
 import { IGNORE_FILE } from "./scanner.ts";
 import type { Volume } from "./volume.ts";
 
 export interface Occupant {
   session: string;
+  /** Whom the model's commits name. */
+  author?: GitAuthor;
   /** The absolute paths of the files that this sandbox was opened with. */
   openedWith: readonly string[];
   /** No other session has run on the volume, so its ignored files and home folder are those of set-up. */
@@ -31,7 +33,7 @@ export async function restore(
   volume: Volume,
   ledger: Ledger,
   snapshot: Snapshot | null,
-  { session, openedWith, ownVolume }: Occupant,
+  { session, author, openedWith, ownVolume }: Occupant,
 ) {
   const { root, home, store, sessionFile } = volume;
   const last = readJson<LastUse>(sessionFile);
@@ -58,9 +60,11 @@ export async function restore(
   const sameStart = !isNew && last.head === now.head && last.branch === now.branch;
   if (sameStart && statOf(`${root}/.git`)?.isDirectory() && statOf(`${root}/.git/HEAD`)) {
     writeShallow(`${root}/.git`, snapshot?.shallow ?? []);
+    writeAuthor(`${root}/.git`, author);
     return;
   }
   await createRepository(context, volume, { ...now, shallow: snapshot?.shallow ?? [] });
+  writeAuthor(`${root}/.git`, author);
   writeJson(sessionFile, now);
 }
 

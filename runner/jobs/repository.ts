@@ -1,0 +1,60 @@
+import type { EventOf } from "../../protocol/events.ts";
+import type { GitAuthor } from "../../protocol/workspace.ts";
+import { vetHost } from "../egress/decide.ts";
+import { authorNamed } from "../sources/author.ts";
+import { sendGitSource } from "../sources/git-url.ts";
+import { pushChanges } from "../sources/push.ts";
+import { authoritiesOf } from "./authorities.ts";
+import type { EnvironmentParts } from "./environment.ts";
+
+type Parts = Pick<EnvironmentParts, "job" | "runner" | "lease" | "journal" | "signal">;
+
+const SUBJECT_LENGTH = 72;
+
+const reachOf = ({ job, runner, lease, signal }: Parts) => ({
+  client: lease.client,
+  sessionId: job.session_id,
+  cacheDir: runner.mirrors,
+  allowLocal: runner.local,
+  vetHost: (host: string, port: number) => vetHost(job.policy.egress, host, port),
+  extraCa: authoritiesOf(job, runner),
+  signal,
+});
+
+/** Whom commits name: locally the user as their git knows them, and on a server whoever sent the newest prompt. */
+export function authorOf({ runner, journal: { state } }: Parts): GitAuthor | undefined {
+  return runner.local ? state.workspace.snapshot?.author : authorNamed(state.asked.by);
+}
+
+/** A git URL is fetched before the first request, which needs the repository's instructions. */
+export async function fetchSource(parts: Parts): Promise<void> {
+  const { journal, signal } = parts;
+  const { source, workspace, conversation } = journal.state;
+  if (source.kind !== "git" || (workspace.snapshot && conversation.grounding)) return;
+  journal.emit({ type: "progress", text: `Fetching ${source.url}` });
+  journal.emit({ type: "grounded", ...(await sendGitSource({ ...reachOf(parts), source })) });
+  await journal.until(() => workspace.snapshot ?? undefined, signal);
+}
+
+/** Call it once a finished run's patch and checkpoints are stored. */
+export async function pushIfAsked(parts: Parts): Promise<EventOf<"run_finished">["pushed"]> {
+  const { job, journal } = parts;
+  const { source, workspace, run, asked } = journal.state;
+  const branch = run.settings?.push;
+  const head = workspace.snapshot?.head;
+  if (!branch || source.kind !== "git" || !head || run.cancel || run.hasUnreadPrompt) return undefined;
+  journal.emit({ type: "progress", text: `Pushing to ${branch}` });
+  await journal.durable();
+  const { title } = asked;
+  const subject = title.length > SUBJECT_LENGTH ? `${title.slice(0, SUBJECT_LENGTH - 1).toWellFormed()}…` : title;
+  const commit = await pushChanges(reachOf(parts), {
+    url: source.url,
+    branch,
+    head,
+    checkpoints: workspace.checkpoints,
+    author: authorOf(parts) ?? authorNamed("Drydock"),
+    at: asked.at,
+    message: `${subject}\n\nDrydock-Session: ${job.session_id}`,
+  });
+  return commit ? { branch, commit } : undefined;
+}

@@ -1,0 +1,54 @@
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { git, Machine, writeFiles } from "../support/agent.ts";
+import { available } from "../support/programs.ts";
+import { testCa } from "../support/tls.ts";
+import { obedientModel, withOutput } from "./company.ts";
+import { GitHost, LFS_RULE, pointerTo, sha256 } from "./git-host.ts";
+
+const AUTHOR = 'Zoë "Z" Dev <zoe@example.com>';
+const COMMIT = "git commit -q --allow-empty -m Mine; git log -1 --format='%an <%ae>'";
+let host: GitHost;
+let model: Awaited<ReturnType<typeof obedientModel>>;
+let machine: Machine;
+
+beforeAll(async () => {
+  host = await new GitHost().start();
+  model = await obedientModel();
+  machine = new Machine(model.env);
+  writeFiles(machine.root, {
+    "ca.pem": testCa,
+    ".git-credentials": host.url.replace("//", `//me:${host.token}@`),
+    ".gitconfig": `[user]\nname = Zoë \\"Z\\" Dev\nemail = zoe@example.com\n[credential]\nhelper = store
+[http]\nsslCAInfo = ${join(machine.root, "ca.pem")}\n`,
+  });
+});
+afterAll(async () => {
+  await machine.close();
+  await model.close();
+  host.close();
+});
+
+const exec = async (command: string, ...args: string[]) =>
+  withOutput(await machine.run(["exec", "--auto", "--json", ...args, `Do the task\n${command}`]));
+
+test.skipIf(!available("git-lfs"))("a URL is fetched and pushed with the user's own git, as the user", async () => {
+  const lib = host.create("lib", { "lib.txt": "library\n" });
+  const files = { ".gitattributes": LFS_RULE, "one.bin": host.large("large\n") };
+  const app = host.create("app", files, { lib: ["../lib.git", lib.head] });
+  const command = `git status --porcelain; ${COMMIT}; cat one.bin lib/lib.txt | tee two.bin`;
+  const { output, stderr, code } = await exec(command, "--repo", app.url, "--push", "work");
+  expect([output?.trim(), code], stderr).toEqual([`${AUTHOR}\nlarge\nlibrary`, 0]);
+  expect(app.git("log", "-1", "--format=%an <%ae>", "work")).toBe(AUTHOR);
+  expect(app.git("show", "work:two.bin")).toBe(pointerTo("large\nlibrary\n").trim());
+  expect(host.objects.has(sha256("large\nlibrary\n"))).toBe(true);
+});
+
+test("a directory's LFS content is no change to git, and its own git config names the author", async () => {
+  const cwd = machine.project({ "data/.gitattributes": LFS_RULE, "data/one.bin": pointerTo("large\n") });
+  writeFiles(cwd, { "data/one.bin": "large\n" });
+  git(cwd, "config", "user.email", "zoe@work.example");
+  const { output } = await exec(`git status --porcelain; cat data/one.bin; ${COMMIT}`, "--cwd", cwd);
+  expect(output.trim()).toBe('large\nZoë "Z" Dev <zoe@work.example>');
+  expect((await exec("ls", "--cwd", cwd, "--push", "work")).stderr).toContain("Only a session started with --repo");
+});
