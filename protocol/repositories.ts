@@ -49,7 +49,6 @@ export const GitCredential = z.discriminatedUnion("kind", [
 export type GitCredential = z.infer<typeof GitCredential>;
 
 export const RepositoryLease = z.object({
-  project: z.string(),
   /** Null if the project has no binding for the URL. The credential is for this `url` alone, whatever was asked for. */
   bound: z.object({ url: z.string(), credential: GitCredential }).nullable(),
 });

@@ -100,12 +100,12 @@ export function repositoryRoutes({ database: { sql }, sessions, secrets, operato
       requireLease(record, epoch);
       const { project } = record;
       const found = await leasable(record, url, write);
-      if (!found) return { project, bound: null };
+      if (!found) return { bound: null };
       const credential = await credentialOf(found.row, found.url, write);
       // Vault or GitHub may have taken a while.
       requireLease(await sessions.read(sub), epoch);
       await audit(sql, caller, "repository.lease", found.url, { project, epoch, write });
-      return { project, bound: { url: found.url, credential } };
+      return { bound: { url: found.url, credential } };
     },
   } satisfies Partial<Handlers>;
 }

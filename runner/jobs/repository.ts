@@ -14,6 +14,7 @@ const SUBJECT_LENGTH = 72;
 const reachOf = ({ job, runner, lease, signal }: Parts) => ({
   client: lease.client,
   sessionId: job.session_id,
+  project: job.project,
   cacheDir: runner.mirrors,
   allowLocal: runner.local,
   vetHost: (host: string, port: number) => vetHost(job.policy.egress, host, port),

@@ -12,6 +12,7 @@ const MEASURE_EVERY_MS = 250;
 
 export interface MirrorOptions extends Reach {
   cacheDir: string;
+  project: string;
 }
 
 /** One job's turn in the mirror of its repository, which also holds that repository's submodules and LFS files. */
@@ -32,7 +33,7 @@ export async function inMirror<Result>(
   const lease = await leaseRepository(options, url, write);
   const mirrors = resolve(options.cacheDir, "mirrors");
   // What was fetched with a user's keys or a project's credential is never in a mirror that others read.
-  const path = join(mirrors, digest(JSON.stringify([options.allowLocal, lease.project, lease.bound !== null, url])));
+  const path = join(mirrors, digest(JSON.stringify([options.allowLocal, options.project, lease.bound !== null, url])));
   const remove = () => rmSync(path, { recursive: true, force: true, maxRetries: 3 });
   // Git allows one shallow fetch at a time in a repository.
   return inTurn(path, options.signal, async () => {

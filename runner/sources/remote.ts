@@ -43,7 +43,7 @@ const CONFIG = {
 export async function leaseRepository(reach: Reach, url: string, write = false): Promise<RepositoryLease> {
   const { client, sessionId: session, allowLocal, signal } = reach;
   checkGitUrl(url);
-  if (allowLocal) return { project: "", bound: null };
+  if (allowLocal) return { bound: null };
   return client.call("POST /v1/jobs/{session}/repositories", { session, body: { url, write }, signal });
 }
 

@@ -30,7 +30,14 @@ function reach(...ports: number[]) {
   const cacheDir = scratch("mirrors");
   const policy = EgressPolicy.parse({ allow: [{ host: ADDRESS, ports: [host.port, ...ports] }] });
   const vet = (name: string, port: number) => vetHost(policy, name, port);
-  return { cacheDir, allowLocal: false, vetHost: vet, extraCa: [testCa], signal: new AbortController().signal };
+  return {
+    cacheDir,
+    project: "default",
+    allowLocal: false,
+    vetHost: vet,
+    extraCa: [testCa],
+    signal: new AbortController().signal,
+  };
 }
 
 function send({ url }: { url: string }, options = reach()) {

@@ -52,7 +52,7 @@ const serve = (project: Project) =>
 
 async function send(url: string, { ref, ...options }: any = {}) {
   const source = { kind: "git" as const, url, ref };
-  const defaults = { cacheDir: scratch(), allowLocal: false, signal: new AbortController().signal };
+  const defaults = { cacheDir: scratch(), project: "default", allowLocal: false, signal: new AbortController().signal };
   let grounding: Grounding;
   const sent = await receive(source, async ({ client, session }) => {
     const vetHost = async () => [ADDRESS];
