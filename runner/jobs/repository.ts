@@ -40,10 +40,11 @@ export async function fetchSource(parts: Parts): Promise<void> {
 /** Call it once a finished run's patch and checkpoints are stored. */
 export async function pushIfAsked(parts: Parts): Promise<EventOf<"run_finished">["pushed"]> {
   const { job, journal } = parts;
-  const { source, workspace, run, asked } = journal.state;
+  const { source, workspace, run, conversation, asked } = journal.state;
   const branch = run.settings?.push;
   const head = workspace.snapshot?.head;
-  if (!branch || source.kind !== "git" || !head || run.cancel || run.hasUnreadPrompt) return undefined;
+  // With no answer, a prompt came too late for this run, and the next one pushes.
+  if (!branch || source.kind !== "git" || !head || run.cancel || conversation.answer === undefined) return undefined;
   journal.emit({ type: "progress", text: `Pushing to ${branch}` });
   await journal.durable();
   const { title } = asked;

@@ -11,7 +11,7 @@ import { cancel, claim, finished, submit } from "../control-plane/driver.ts";
 import { testCa } from "../support/tls.ts";
 import { freshUser, scratch } from "../tree/project.ts";
 import { receiver } from "../tree/receiver.ts";
-import { ADDRESS, GitHost, LFS_RULE, pointerTo, serveTls, sha256 } from "./git-host.ts";
+import { ADDRESS, GitHost, LFS_RULE, NAME, pointerTo, serveTls, sha256 } from "./git-host.ts";
 
 freshUser();
 const { plane, receive } = receiver();
@@ -29,7 +29,7 @@ afterAll(() => host.close());
 function reach(...ports: number[]) {
   const cacheDir = scratch("mirrors");
   const policy = EgressPolicy.parse({ allow: [{ host: ADDRESS, ports: [host.port, ...ports] }] });
-  const vet = (name: string, port: number) => vetHost(policy, name, port);
+  const vet = (name: string, port: number) => vetHost(policy, name, port, async () => [ADDRESS]);
   return {
     cacheDir,
     project: "default",
@@ -90,7 +90,7 @@ test("a submodule, an LFS endpoint and an LFS download cannot reach the runner's
 
 test("LFS content from another host comes without the credential, and must match its pointer", async () => {
   const storage = await neighbour("content");
-  offerAt(`${storage.url}/object`);
+  offerAt(`https://${NAME}:${storage.port}/object`);
   const pointer = host.large("content");
   const { files } = await send(withLfs(pointer), reach(storage.port));
   expect(files["a.bin"]).toBe(`100644 ${blobId(Buffer.from("content"))}`);
