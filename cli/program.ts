@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { declareBudgets } from "./usage/budgets.ts";
+import { declareConfig } from "./usage/config.ts";
 import { declarePolicy } from "./usage/policy.ts";
 import { declareProject } from "./usage/project.ts";
 import { declareRepos } from "./usage/repos.ts";
@@ -16,6 +17,11 @@ export function createProgram(): Command {
   const program = new Command("agent")
     .description("Run a coding agent in a sandbox, on this machine or on your team's server.")
     .version(manifest.version)
+    .option("--debug-log <file>", "with any command: append timings and event types to this file, and no content")
+    .hook("preAction", async (root, command) => {
+      const { debugLog } = root.opts<{ debugLog?: string }>();
+      if (debugLog) (await import("./debug-log.ts")).startDebugLog(debugLog, command);
+    })
     .showHelpAfterError("Run it with --help to see how it is used.")
     .exitOverride();
   declareTerminal(program.commandsGroup("Running tasks:"));
@@ -23,6 +29,7 @@ export function createProgram(): Command {
   declareSessions(program.commandsGroup("Sessions:"));
   declareTimeline(program.commandsGroup("Going back:"));
   declareProject(program.commandsGroup("This project:"));
+  declareConfig(program.commandsGroup("Settings:"));
   declarePolicy(program.commandsGroup("Policy:"));
   declareSecrets(program);
   declareRepos(program);

@@ -6,6 +6,7 @@ import { DrydockError, type ErrorKind, errorKinds, isKind, messageOf } from "./e
 import type { StreamEvent } from "./events.ts";
 import type { RouteName, Routes } from "./routes.ts";
 import { serialize } from "./storage.ts";
+import { noteTiming } from "./timings.ts";
 import type { Reply, Transport } from "./transport.ts";
 import { PROTOCOL_HEADER, PROTOCOL_VERSION } from "./version.ts";
 
@@ -98,6 +99,7 @@ export class Client {
           for (const data of arrived.splice(0)) {
             const event: StreamEvent = JSON.parse(data);
             if (event.seq !== undefined) headers["last-event-id"] = String(event.seq);
+            noteTiming({ kind: "event", type: event.type, seq: event.seq });
             yield event;
           }
         }
@@ -145,20 +147,29 @@ export class Client {
     const query = new URLSearchParams(Object.entries(call.query ?? {}).filter(([, value]) => value !== undefined));
     const token = this.options.token();
     const { body, type } = encodeBody(call.body);
-    const reply = await this.options.transport({
-      method,
-      path: query.size ? `${path}?${query}` : path,
-      headers: {
-        [PROTOCOL_HEADER]: String(PROTOCOL_VERSION),
-        ...(token && { authorization: `Bearer ${token}` }),
-        ...(type && { "content-type": type }),
-        ...this.options.headers?.(),
-        ...call.headers,
-      },
-      body,
-      signal: call.signal,
-      idleMs,
-    });
+    const began = performance.now();
+    const note = (status: number | "failed") =>
+      noteTiming({ kind: "request", route, status, duration_ms: performance.now() - began });
+    const reply = await this.options
+      .transport({
+        method,
+        path: query.size ? `${path}?${query}` : path,
+        headers: {
+          [PROTOCOL_HEADER]: String(PROTOCOL_VERSION),
+          ...(token && { authorization: `Bearer ${token}` }),
+          ...(type && { "content-type": type }),
+          ...this.options.headers?.(),
+          ...call.headers,
+        },
+        body,
+        signal: call.signal,
+        idleMs,
+      })
+      .catch((error) => {
+        note("failed");
+        throw error;
+      });
+    note(reply.status);
     if (reply.status === 200 && reply.headers[PROTOCOL_HEADER] === String(PROTOCOL_VERSION)) return reply;
     throw await failureOf(reply);
   }

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { createReadStream, rmSync, statSync } from "node:fs";
-import { open, rename, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type { Chunks } from "../../control-plane/artifacts/blobs.ts";
 import { MAGIC } from "../../control-plane/backup/archive.ts";
 import { backUp } from "../../control-plane/backup/backup.ts";
+import { replaceFile, syncFolder } from "../../protocol/files.ts";
 import { keyringOf, keysToKeep } from "../backup/keys.ts";
 import { describeContents } from "../backup/report.ts";
 import { exitCodes, UsageError } from "../exit.ts";
@@ -31,9 +32,8 @@ async function saveAtomically(file: string, archive: Chunks): Promise<void> {
   process.once("exit", () => rmSync(partial, { force: true }));
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(exitCodes.cancelled));
   await writeFile(partial, archive, { flag: "wx", mode: 0o600, flush: true });
-  await rename(partial, file);
-  const folder = await open(dirname(file));
-  await folder.sync().finally(() => folder.close());
+  replaceFile(partial, file);
+  await syncFolder(dirname(file));
 }
 
 export default async function backup(file: string, { server = false }: { server?: boolean }): Promise<void> {

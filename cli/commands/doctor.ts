@@ -6,7 +6,7 @@ import { ensureDefaultImage, ensureToolboxImage } from "../../runner/images/prov
 import { connectModel } from "../../runner/models/connect.ts";
 import { git } from "../../runner/sources/git.ts";
 import { loadConfig } from "../config/load.ts";
-import { operatorSettings } from "../config/operator.ts";
+import { localSettings } from "../config/project-key.ts";
 import { connect, type RemoteOption } from "../connect.ts";
 import { exitCodes } from "../exit.ts";
 import { agentHome } from "../home.ts";
@@ -20,7 +20,7 @@ const MODEL_WAIT_MS = 60_000;
 
 async function settings() {
   const tree = await locateTree(".").catch(() => undefined);
-  return OperatorSettings.parse(operatorSettings(await loadConfig(agentHome(), tree?.root)));
+  return OperatorSettings.parse(await localSettings(await loadConfig(agentHome(), tree?.root), tree?.root));
 }
 
 /** Only a run can read such a key, so the model is not tried. */

@@ -1,11 +1,11 @@
 import type { ProjectSettings } from "../../protocol/project.ts";
 import type { Config } from "./schema.ts";
 
-const isMapping = (value: unknown): value is Record<string, unknown> =>
+export const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Lists of rules add up, so that a project cannot drop one of the user's denials. Other values are replaced. */
-const ADDITIVE = new Set(["allow", "ask", "deny", "credentials", "registries", "include"]);
+export const ADDITIVE = new Set(["allow", "ask", "deny", "credentials", "registries", "include"]);
 
 function merge(under: Record<string, unknown>, over: Record<string, unknown>): Record<string, unknown> {
   const merged = Object.entries(over).map(([key, value]) => {

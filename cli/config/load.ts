@@ -8,6 +8,7 @@ import { remembered } from "./remembered.ts";
 import type { Config } from "./schema.ts";
 import { trustOf } from "./trust.ts";
 
+export const userConfigPath = (home: string) => join(home, "config.yaml");
 export const projectConfigPath = (root: string) => join(root, ".agent", "config.yaml");
 
 export async function readConfig(path: string): Promise<Config> {
@@ -50,10 +51,14 @@ async function projectConfig(home: string, root: string, remote: string | undefi
   return harmless;
 }
 
+export function environmentConfig(): Config {
+  const { AGENT_MODEL, AGENT_IMAGE } = process.env;
+  return { model: AGENT_MODEL || undefined, image: AGENT_IMAGE || undefined };
+}
+
 /** The user's config, then the project's, then the environment's. Flags go over the result. */
 export async function loadConfig(home: string, root?: string, { remote }: { remote?: string } = {}): Promise<Config> {
-  const user = await readConfig(join(home, "config.yaml"));
+  const user = await readConfig(userConfigPath(home));
   const project = root ? await projectConfig(home, root, remote) : {};
-  const { AGENT_MODEL, AGENT_IMAGE } = process.env;
-  return layer(layer(user, project), { model: AGENT_MODEL || undefined, image: AGENT_IMAGE || undefined });
+  return layer(layer(user, project), environmentConfig());
 }

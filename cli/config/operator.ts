@@ -7,11 +7,13 @@ import type { Config } from "./schema.ts";
 
 type Operator = z.input<typeof OperatorSettings>;
 
+export const OPENAI_URL = "https://api.openai.com/v1";
+
 /** OPENAI_API_KEY belongs to OPENAI_BASE_URL, or to OpenAI when that is not set. */
-function openaiFromEnvironment(): Operator["providers"] {
+export function openaiFromEnvironment(): Operator["providers"] {
   const { OPENAI_BASE_URL, OPENAI_API_KEY } = process.env;
   if (!OPENAI_BASE_URL && !OPENAI_API_KEY) return {};
-  const base_url = OPENAI_BASE_URL || "https://api.openai.com/v1";
+  const base_url = OPENAI_BASE_URL || OPENAI_URL;
   if (!/^https?:\/\//.test(base_url) || !URL.canParse(base_url)) {
     throw new UsageError("OPENAI_BASE_URL is not an http or https URL. Write it like http://127.0.0.1:11434/v1.");
   }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { replaceFile } from "../../protocol/files.ts";
 import { buildStamp } from "../../runner/installation.ts";
 import type { LocalPaths } from "./paths.ts";
 
@@ -25,5 +26,5 @@ export const readState = ({ state }: LocalPaths): LocalState | undefined =>
 
 export function writeState({ state }: LocalPaths, value: LocalState): void {
   writeFileSync(`${state}.new`, JSON.stringify(value), { mode: 0o600, flush: true });
-  renameSync(`${state}.new`, state);
+  replaceFile(`${state}.new`, state);
 }

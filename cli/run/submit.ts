@@ -4,7 +4,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { NewPrompt } from "../../protocol/sessions.ts";
 import { isActive } from "../../protocol/summary.ts";
 import { projectPart, restrictionOf } from "../config/layers.ts";
-import { operatorSettings } from "../config/operator.ts";
+import { localSettings } from "../config/project-key.ts";
 import type { Config } from "../config/schema.ts";
 import { findSession } from "../find-session.ts";
 import { agentHome } from "../home.ts";
@@ -31,7 +31,11 @@ interface SubmitParts {
 }
 
 /** How the project is built goes with its files, so a session that keeps its own files keeps that too. */
-function promptFor(text: string, { config, options, extras }: SubmitParts, bringsFiles: boolean): NewPrompt {
+async function promptFor(
+  text: string,
+  { config, tree, options, extras }: SubmitParts,
+  bringsFiles: boolean,
+): Promise<NewPrompt> {
   const { maxTokens: tokens, maxCost: cost_micros } = options;
   return {
     text,
@@ -47,7 +51,7 @@ function promptFor(text: string, { config, options, extras }: SubmitParts, bring
       project: bringsFiles ? projectPart(config) : undefined,
     },
     // Keys never leave this machine: a server uses its operator's.
-    operator: options.remote ? undefined : operatorSettings(config),
+    operator: options.remote ? undefined : await localSettings(config, tree?.root, options.model),
   };
 }
 
@@ -68,7 +72,7 @@ async function start(text: string, parts: SubmitParts): Promise<Submission> {
         ? { kind: "none" }
         : (tree?.source ?? { kind: "git", url: options.repo ?? "", ref: options.ref }),
       image: options.image ?? config.image,
-      prompt: { ...promptFor(text, parts, true), grounding: tree?.grounding },
+      prompt: { ...(await promptFor(text, parts, true)), grounding: tree?.grounding },
     },
   });
   // The run is under way, and must not be left without its files for the sake of a note.
@@ -93,7 +97,7 @@ async function followUp(text: string, prefix: string, parts: SubmitParts): Promi
     reportDelivery(await missed.finish());
   }
   const body = {
-    ...promptFor(text, parts, tree !== undefined),
+    ...(await promptFor(text, parts, tree !== undefined)),
     grounding: tree?.grounding,
     sends_snapshot: tree !== undefined,
   };

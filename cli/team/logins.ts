@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { replaceFile } from "../../protocol/files.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 
@@ -20,7 +21,7 @@ export function saveToken(url: string, token: string): void {
   const draft = `${file}.${randomUUID()}`;
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(draft, token, { mode: 0o600, flush: true });
-  renameSync(draft, file);
+  replaceFile(draft, file);
   writeFileSync(latestFile(), url);
 }
 

@@ -1,4 +1,4 @@
-import { createWriteStream, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { createWriteStream, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -7,6 +7,7 @@ import type { Artifact } from "../../protocol/artifacts.ts";
 import { type Change, readChangeset } from "../../protocol/changeset.ts";
 import type { Client } from "../../protocol/client.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import { replaceFile } from "../../protocol/files.ts";
 import { checkpointsOf, type Version } from "../../protocol/workspace-state.ts";
 import { git, linesOf } from "../../runner/sources/git.ts";
 import { looseName, Store } from "../../runner/sources/store.ts";
@@ -118,7 +119,7 @@ export class Archive extends Store {
   private place(file: string, name: string): string {
     const target = join(this.path, name);
     mkdirSync(dirname(target), { recursive: true });
-    renameSync(file, target);
+    replaceFile(file, target);
     return target;
   }
 }

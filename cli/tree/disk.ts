@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import fs, { type Stats } from "node:fs";
 import { blobHash, blobId, type FileVersion } from "../../protocol/changeset.ts";
+import { replaceFile } from "../../protocol/files.ts";
 import { MiB } from "../../protocol/limits.ts";
 import { childOf, foldersAbove, onDisk, parentOf, statOf } from "./paths.ts";
 
@@ -98,7 +99,7 @@ export function replaceLocal(root: string, path: string, local: Local, mode: Fil
     } else save(draft, content, mode === "100755" ? 0o777 : 0o666);
     if (!isStill(root, path, local)) return false;
     if (stat?.isDirectory()) fs.rmdirSync(file);
-    fs.renameSync(draft, file);
+    replaceFile(draft, file);
     return true;
   } finally {
     if (statOf(draft)) fs.unlinkSync(draft);

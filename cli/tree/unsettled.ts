@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { FileVersion } from "../../protocol/changeset.ts";
+import { replaceFile } from "../../protocol/files.ts";
 import { namesIn } from "../../runner/sources/store.ts";
 import { type Content, save } from "./disk.ts";
 import { nameOf } from "./paths.ts";
@@ -59,7 +60,7 @@ export class Ledger {
     mkdirSync(dirname(aside), { recursive: true });
     try {
       save(draft, content, 0o600);
-      renameSync(draft, aside);
+      replaceFile(draft, aside);
     } finally {
       rmSync(draft, { force: true });
     }

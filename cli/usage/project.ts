@@ -20,7 +20,9 @@ export function declareProject(program: Command): void {
 
   program
     .command("trust")
-    .description("let a project's .agent/config.yaml widen policy, name model endpoints and include ignored files")
+    .description(
+      "let a project's .agent/config.yaml widen policy, name endpoints and include ignored files, and its .env give model keys",
+    )
     .addArgument(new Argument("[action]").choices(["grant", "status", "revoke"]).default("status"))
     .option("--remote <url>", "for runs on this control plane; a project's admin grants it")
     .option("--project <name>", "the project there")

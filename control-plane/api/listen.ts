@@ -31,7 +31,8 @@ export async function listen(
     const message = `The control plane cannot listen (${messageOf(cause)}). Stop what uses that address, or choose another.`;
     throw new DrydockError("conflict", message, { cause });
   }
-  if (onSocket) chmodSync(where.socketPath, 0o600);
+  // A named pipe has no mode. By default only its owner and administrators can write to it.
+  if (onSocket && process.platform !== "win32") chmodSync(where.socketPath, 0o600);
 
   return {
     address: addressOf(server.address()),

@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { open, opendir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DrydockError, FULL_DISK_ADVICE, messageOf } from "../../protocol/errors.ts";
+import { syncFolder } from "../../protocol/files.ts";
 import type { Blobs } from "./blobs.ts";
 
 /** Younger partial files may belong to another replica that shares the folder. */
@@ -37,8 +38,7 @@ export function openFolder(root: string): Blobs {
       try {
         await writeFile(join(partial, key), chunks, { mode: 0o600, flush: true });
         await rename(join(partial, key), join(root, key));
-        const folder = await open(root);
-        await folder.sync().finally(() => folder.close());
+        await syncFolder(root);
       } catch (error) {
         await rm(join(partial, key), { force: true });
         refuse(error);

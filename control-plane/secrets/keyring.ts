@@ -1,7 +1,8 @@
 import { createCipheriv, createDecipheriv, createHmac, randomBytes } from "node:crypto";
-import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, fsyncSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DrydockError } from "../../protocol/errors.ts";
+import { replaceFile } from "../../protocol/files.ts";
 
 const CIPHER = "aes-256-gcm";
 const NONCE_BYTES = 12;
@@ -57,7 +58,7 @@ export class Keyring {
     const key = keyOf(randomBytes(32));
     const lines = [key, ...this.reload()].map(({ bytes }) => `${bytes.toString("base64")}\n`);
     writeFileSync(`${this.place}.new`, lines.join(""), { mode: 0o600, flush: true });
-    renameSync(`${this.place}.new`, this.place);
+    replaceFile(`${this.place}.new`, this.place);
     // The name must reach the disk before anything that needs the key does. Windows cannot sync a folder.
     if (process.platform !== "win32") {
       const folder = openSync(dirname(this.place), "r");

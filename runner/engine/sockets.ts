@@ -20,7 +20,7 @@ export function contextSocket(env = process.env): string | undefined {
     const name = env.DOCKER_CONTEXT || readJson(join(folder, "config.json")).currentContext;
     const id = createHash("sha256").update(name).digest("hex");
     const host = readJson(join(folder, "contexts/meta", id, "meta.json")).Endpoints.docker.Host;
-    return /^unix:\/\/(.+)/.exec(host)?.[1];
+    return /^(?:unix|npipe):\/\/(.+)/.exec(host)?.[1];
   } catch {
     return undefined;
   }
@@ -28,6 +28,10 @@ export function contextSocket(env = process.env): string | undefined {
 
 /** The places where an engine may listen, best first. */
 export function usualSockets(): string[] {
+  if (process.platform === "win32") {
+    const pipes = ["docker_engine", "podman-machine-default"].map((name) => `//./pipe/${name}`);
+    return [contextSocket(), ...pipes].filter((path) => path !== undefined);
+  }
   const home = homedir();
   const runtime = process.env.XDG_RUNTIME_DIR || `/run/user/${uid}`;
   return [

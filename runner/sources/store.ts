@@ -1,7 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { deflateSync } from "node:zlib";
+import { replaceFile } from "../../protocol/files.ts";
 import { type GitOptions, isolatedEnvironment } from "./git.ts";
 
 export const DAY_MS = 24 * 60 * 60 * 1000;
@@ -45,7 +46,7 @@ export class Store {
     const scratch = this.scratch();
     mkdirSync(dirname(target), { recursive: true });
     writeFileSync(scratch, content);
-    renameSync(scratch, target);
+    replaceFile(scratch, target);
   }
 
   /** A path that nothing else uses. What a crash leaves there is swept later. */

@@ -13,6 +13,8 @@ const programs = [
   { name: "busybox", debian: "busybox-static", suites: "BusyBox images" },
   { name: "rg", debian: "ripgrep", suites: "search" },
   { name: "tmux", debian: "tmux", suites: "the terminal" },
+  { name: "zsh", debian: "zsh", suites: "completion in zsh" },
+  { name: "fish", debian: "fish", suites: "completion in fish" },
   { name: "mmdebstrap", debian: "mmdebstrap", suites: "Maven and images made from packages" },
   { name: "sshd", debian: "openssh-server", unit: "ssh.service", suites: "deploy keys" },
   { name: "git-lfs", debian: "git-lfs", suites: "LFS in a local session" },

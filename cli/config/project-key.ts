@@ -1,0 +1,56 @@
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
+import { sizeLimits } from "../../protocol/limits.ts";
+import { UsageError } from "../exit.ts";
+import { agentHome } from "../home.ts";
+import { say } from "../output/print.ts";
+import { isIgnored, matcher } from "../tree/ignored.ts";
+import { readProjectConfig } from "./load.ts";
+import { OPENAI_URL, operatorSettings } from "./operator.ts";
+import type { Config } from "./schema.ts";
+import { trustOf } from "./trust.ts";
+
+const said = new Set<string>();
+
+function readDotEnv(path: string): NodeJS.Dict<string> {
+  const file = statSync(path, { throwIfNoEntry: false });
+  if (!file?.isFile() || file.size > sizeLimits.configBytes) return {};
+  return { ...parseEnv(new TextDecoder().decode(readFileSync(path))) };
+}
+
+const sameAddress = (a: string, b: string) => a.replace(/\/$/, "") === b.replace(/\/$/, "");
+
+/** What keeps a key in the project's `.env` from being used, and the way round it. */
+async function obstacle(root: string, { include = [] }: Config, otherAddress: boolean): Promise<string | undefined> {
+  if (trustOf(agentHome(), root, await readProjectConfig(root)) !== "trusted") {
+    return "the project is not trusted. To use it, run: agent trust grant";
+  }
+  if (otherAddress) return "it belongs to that file's OPENAI_BASE_URL, which is never read. Export that variable.";
+  const included = include.length > 0 && (await matcher(include.join("\n"))).ignores(".env");
+  if (!included && (await isIgnored(root, ".env"))) return undefined;
+  return "the file would be copied into the sandbox. Have git ignore it, and keep it out of `include`.";
+}
+
+/** What a local run of `model` gets. If the environment lacks its key, a trusted project's `.env` may supply that. */
+export async function localSettings(config: Config, root: string | undefined, model = config.model) {
+  const settings = operatorSettings(config);
+  const name = model?.split("/")[0] ?? "";
+  const configured = config.providers?.[name];
+  const variable = configured ? configured.api_key_env : name === "openai" && "OPENAI_API_KEY";
+  const endpoint = settings.providers?.[name] ?? { base_url: OPENAI_URL };
+  if (!root || !variable || endpoint.api_key) return settings;
+  const path = join(root, ".env");
+  const { [variable]: key, OPENAI_BASE_URL: address } = readDotEnv(path);
+  const api_key = key?.trim();
+  if (!api_key) return settings;
+
+  const why = await obstacle(root, config, !configured && !!address && !sameAddress(address, endpoint.base_url));
+  if (!why) return { ...settings, providers: { ...settings.providers, [name]: { ...endpoint, api_key } } };
+  const message = `${variable} is not set, and the one in ${path} is not used: ${why}`;
+  // A server that OPENAI_BASE_URL names may need no key.
+  if (configured || !process.env.OPENAI_BASE_URL) throw new UsageError(message);
+  if (!said.has(message)) say(message);
+  said.add(message);
+  return settings;
+}
