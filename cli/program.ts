@@ -4,6 +4,7 @@ import { declareBudgets } from "./usage/budgets.ts";
 import { declareConfig } from "./usage/config.ts";
 import { declarePolicy } from "./usage/policy.ts";
 import { declareProject } from "./usage/project.ts";
+import { declareRemote } from "./usage/remote.ts";
 import { declareRepos } from "./usage/repos.ts";
 import { declareRuns } from "./usage/runs.ts";
 import { declareSecrets } from "./usage/secrets.ts";
@@ -28,6 +29,7 @@ export function createProgram(): Command {
   declareRuns(program);
   declareSessions(program.commandsGroup("Sessions:"));
   declareTimeline(program.commandsGroup("Going back:"));
+  declareRemote(program.commandsGroup("Between here and a server:"));
   declareProject(program.commandsGroup("This project:"));
   declareConfig(program.commandsGroup("Settings:"));
   declarePolicy(program.commandsGroup("Policy:"));

@@ -4,6 +4,7 @@ import { artifactRoutes } from "./artifacts/routes.ts";
 import { auditRoutes } from "./audit/routes.ts";
 import { quotaRoutes } from "./budgets/quota-routes.ts";
 import { budgetRoutes } from "./budgets/routes.ts";
+import { handoffRoutes } from "./handoff/routes.ts";
 import { signInRoutes } from "./identity/sign-in-routes.ts";
 import { tokenRoutes } from "./identity/token-routes.ts";
 import { jobRoutes } from "./jobs/routes.ts";
@@ -19,6 +20,7 @@ import { policyRoutes } from "./team/policy-routes.ts";
 import { projectRoutes } from "./team/project-routes.ts";
 import { userRoutes } from "./team/users.ts";
 import { timelineRoutes } from "./timeline/routes.ts";
+import { tunnelRoutes } from "./tunnels/routes.ts";
 
 /** A route in protocol/routes.ts does not compile until it has a handler here. */
 export const handlersOf = (plane: Plane): Handlers => ({
@@ -31,6 +33,8 @@ export const handlersOf = (plane: Plane): Handlers => ({
   ...snapshotRoutes(plane),
   ...searchRoutes(plane),
   ...timelineRoutes(plane),
+  ...handoffRoutes(plane),
+  ...tunnelRoutes(plane),
   ...artifactRoutes(plane),
   ...runnerRoutes(plane),
   ...jobRoutes(plane),

@@ -17,6 +17,7 @@ import type { GroupCommit } from "./sessions/group-commit.ts";
 import type { SessionStore } from "./sessions/store.ts";
 import type { Database } from "./store/database.ts";
 import type { Feed } from "./streams/feed.ts";
+import type { Relay } from "./tunnels/relay.ts";
 
 /** The parts of one replica, as its routes see them. All that must outlive it is in `database` and `blobs`. */
 export interface Plane {
@@ -27,6 +28,7 @@ export interface Plane {
   sessions: SessionStore;
   groups: GroupCommit;
   feed: Feed;
+  relay: Relay;
   dispatcher: Dispatcher;
   leases: LeaseWatch;
   leaseMs: number;

@@ -27,6 +27,7 @@ import { openBlobs, type Storage } from "./storage.ts";
 import type { Database } from "./store/database.ts";
 import { openDatabase } from "./store/open.ts";
 import { Feed } from "./streams/feed.ts";
+import { Relay } from "./tunnels/relay.ts";
 
 export interface ControlPlaneOptions extends Storage {
   listen: Listen;
@@ -83,6 +84,7 @@ export async function startControlPlane(options: ControlPlaneOptions): Promise<C
       plane.collector,
       plane.indexer,
       plane.feed,
+      plane.relay,
     ].map(keep);
     const server = keep(await listen(options.listen, createApi(plane, handlersOf(plane))));
     // These end first, or the server would wait for their connections.
@@ -117,6 +119,7 @@ async function assemble(options: ControlPlaneOptions, database: Database, blobs:
     reservations: new Reservations(database, sessions),
     groups: new GroupCommit(sessions),
     feed: new Feed(database.signals, sessions, log),
+    relay: new Relay(database),
     // Each sweep also wakes the dispatcher, for a job that a claim skipped while a failed change held its row.
     leases: new LeaseWatch(database, sessions, leaseMs, log, () => dispatcher.wake()),
     authenticate: authenticator(options, tokens, database.sql),

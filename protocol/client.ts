@@ -8,6 +8,7 @@ import type { RouteName, Routes } from "./routes.ts";
 import { serialize } from "./storage.ts";
 import { noteTiming } from "./timings.ts";
 import type { Reply, Transport } from "./transport.ts";
+import type { Relayed } from "./tunnels.ts";
 import { PROTOCOL_HEADER, PROTOCOL_VERSION } from "./version.ts";
 
 type PathParams<Path> = Path extends `${string}{${infer Name}}${infer Rest}`
@@ -26,6 +27,8 @@ type QueryOf<Spec> = Spec extends { query: infer Query extends z.ZodType }
   ? { query?: Partial<z.output<Query>> }
   : unknown;
 type RoutesReplying<Kind> = { [Name in RouteName]: Routes[Name]["reply"] extends Kind ? Name : never }[RouteName];
+
+type Streamed<Name> = Name extends `${string}/tunnels/${string}` ? Relayed : StreamEvent;
 
 interface CallOptions {
   signal?: AbortSignal;
@@ -86,7 +89,7 @@ export class Client {
   }
 
   /** Yields each stored event once and in order, with transient ones between, across reconnections. */
-  async *follow<Name extends RoutesReplying<"events">>(route: Name, call: Call<Name>): AsyncGenerator<StreamEvent> {
+  async *follow<Name extends RoutesReplying<"events">>(route: Name, call: Call<Name>): AsyncGenerator<Streamed<Name>> {
     const headers: Record<string, string> = {};
     const open = () => this.send(route, { ...call, headers }, STREAM_IDLE_MS);
     for (let patienceMs: number | undefined; ; patienceMs = this.options.resumeMs) {
@@ -97,9 +100,9 @@ export class Client {
         for await (const text of body.setEncoding("utf8")) {
           parser.feed(text);
           for (const data of arrived.splice(0)) {
-            const event: StreamEvent = JSON.parse(data);
+            const event: Streamed<Name> & Partial<Pick<StreamEvent, "type" | "seq">> = JSON.parse(data);
             if (event.seq !== undefined) headers["last-event-id"] = String(event.seq);
-            noteTiming({ kind: "event", type: event.type, seq: event.seq });
+            if (event.type) noteTiming({ kind: "event", type: event.type, seq: event.seq });
             yield event;
           }
         }

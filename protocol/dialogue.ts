@@ -97,6 +97,7 @@ export class Dialogue {
         return [];
       case "run_finished":
       case "forked":
+      case "imported":
         return this.endRun(event);
       default:
         return [event];

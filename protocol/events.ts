@@ -3,6 +3,7 @@ import { Artifact } from "./artifacts.ts";
 import { PermissionMode } from "./policy.ts";
 import { Built, RepositoryConfig } from "./project.ts";
 import { RunSettings } from "./settings.ts";
+import { TunnelTarget } from "./tunnels.ts";
 import { GitId, Grounding, Snapshot, WorkspaceSource } from "./workspace.ts";
 
 export const Usage = z.object({
@@ -55,6 +56,7 @@ export type RunStatus = z.infer<typeof RunStatus>;
 export const EndReason = z.enum([
   "answered",
   "cancelled",
+  "paused",
   "step_limit",
   "time_limit",
   "token_limit",
@@ -72,12 +74,27 @@ export const EndReason = z.enum([
 ]);
 export type EndReason = z.infer<typeof EndReason>;
 
+/** Where a session went. With no `url`, it is on the machine of whoever moved it. */
+export const Destination = z.strictObject({
+  url: z
+    .url({ protocol: /^https?$/ })
+    .max(2000)
+    .nullable(),
+  session: z.string().regex(/^[a-z0-9]{1,64}$/),
+});
+export type Destination = z.infer<typeof Destination>;
+
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
 
 /** Written by the control plane alone. */
 const serverEvents = [
-  event("session_created", { workspace: WorkspaceSource, image: z.string().optional() }),
+  event("session_created", {
+    workspace: WorkspaceSource,
+    image: z.string().optional(),
+    /** Of an imported session: the digest that it had, and the name that led to it. */
+    earlier_images: z.array(z.string()).optional(),
+  }),
   /** Queues a run; during one, it is read at the next step. */
   event("prompt", {
     text: z.string(),
@@ -95,7 +112,8 @@ const serverEvents = [
   event("run_started", { runner: z.string(), epoch: z.int(), model: z.string(), context_tokens: z.int().optional() }),
   /** For the rest of the run under way. */
   event("mode_changed", { mode: PermissionMode, author: z.string() }),
-  event("cancel_requested", { author: z.string(), reason: z.string().optional() }),
+  /** A `pause` lets the calls under way end first. */
+  event("cancel_requested", { author: z.string(), reason: z.string().optional(), pause: z.boolean().optional() }),
   /** A budget that may apply to the running job was set or removed. */
   event("budget_changed", { author: z.string() }),
   event("approval_resolved", { approval_id: z.string(), answer: ApprovalAnswer, author: z.string() }),
@@ -106,6 +124,17 @@ const serverEvents = [
   event("rewound", { version: z.int(), step: z.int(), redo: z.boolean(), author: z.string() }),
   /** All before this was copied from `parent`. */
   event("forked", { parent: z.string(), step: z.int() }),
+  /** All before this happened elsewhere, and rests on the word of `author`. */
+  event("imported", { author: z.string() }),
+  event("moved", { to: Destination, author: z.string() }),
+  /** A shell or a forwarded port, for the lease `epoch` to serve. If it `wakes` the session, the run has no prompt. */
+  event("tunnel_opened", {
+    tunnel: z.string(),
+    target: TunnelTarget,
+    epoch: z.int(),
+    wakes: z.boolean(),
+    author: z.string(),
+  }),
 ] as const;
 
 /** Written by the runner that holds the lease. */
@@ -164,6 +193,7 @@ const runnerEvents = [
     /** Set when the event sums up this many decisions of a burst. */
     count: z.int().optional(),
   }),
+  event("tunnel_closed", { tunnel: z.string(), error: z.string().optional(), ends_run: z.boolean() }),
   /** Also written by the control plane, for a run that no runner holds. */
   event("run_finished", {
     status: RunStatus,
@@ -173,6 +203,8 @@ const runnerEvents = [
     final_text: z.string(),
     changed_files: z.array(z.string()),
     artifacts: z.array(Artifact),
+    /** Tunnels are open, so the lease and the sandbox go on, as a run with no prompt. */
+    held: z.boolean().optional(),
     /** Set by the control plane when it has queued another run, for a prompt that this one never read. */
     runs_again: z.literal(true).optional(),
     pushed: z.object({ branch: z.string(), commit: GitId }).optional(),

@@ -1,3 +1,4 @@
+import type { Artifact } from "./artifacts.ts";
 import type { EventBody, EventType, StoredEvent } from "./events.ts";
 import { noUsage } from "./summary.ts";
 import { type Step, Timeline } from "./timeline.ts";
@@ -14,6 +15,9 @@ const parentsOwn = new Set<EventType>([
   "egress",
   "asleep",
   "budget_changed",
+  "moved",
+  "tunnel_opened",
+  "tunnel_closed",
 ]);
 
 /** The log that a fork starts with, to be numbered from 1. With no step, it is the whole session's. */
@@ -21,14 +25,11 @@ export function forkLog(parent: string, log: StoredEvent[], at: Step | undefined
   const kept = log.flatMap((event) => (parentsOwn.has(event.type) ? [] : at ? asOf(at, event) : event));
   const cut = at ? withFilesOf(at, kept, log) : kept;
   const answered = new Set(cut.flatMap((event) => (event.type === "tool_result" ? event.call_id : [])));
-  const prompts: { was: number; seq: number }[] = [];
-  const events = cut.map(({ seq: was, at: _time, ...event }, index): EventBody => {
-    if (event.type === "prompt") prompts.push({ was, seq: index + 1 });
+  const events = renumbered(cut, 1).map((event): EventBody => {
+    if (event.type === "run_finished") return { ...event, held: undefined };
     if (event.type !== "assistant_message") return event;
-    const saw_seq = prompts.findLast((prompt) => prompt.was <= event.saw_seq)?.seq ?? 0;
     return {
       ...event,
-      saw_seq,
       usage: noUsage,
       cost_micros: 0,
       tool_calls: event.tool_calls.filter(({ id }) => answered.has(id)),
@@ -36,6 +37,26 @@ export function forkLog(parent: string, log: StoredEvent[], at: Step | undefined
   });
   return [...events, { type: "forked", parent, step: answered.size }];
 }
+
+/** Events of one log, as they must read in another where they are numbered from `first`. */
+export function renumbered(log: StoredEvent[], first: number): EventBody[] {
+  const prompts: { was: number; seq: number }[] = [];
+  let seen = -1;
+  return log.map(({ seq: was, at: _time, ...event }, index) => {
+    if (event.type === "prompt") prompts.push({ was, seq: index + first });
+    if (event.type !== "assistant_message") return event;
+    while ((prompts[seen + 1]?.was ?? Infinity) <= event.saw_seq) seen++;
+    return { ...event, saw_seq: prompts[seen]?.seq ?? 0 };
+  });
+}
+
+/** The stored bytes that a copy of these events needs. */
+export const artifactsIn = (events: EventBody[]): Artifact[] =>
+  events.flatMap((event) => ("artifacts" in event ? event.artifacts : ("artifact" in event && event.artifact) || []));
+
+export const packsIn = (events: EventBody[]): string[] => [
+  ...new Set(events.flatMap((event) => (event.type === "snapshot" ? event.snapshot.packs : []))),
+];
 
 /** What is left of an event at a step. Some that came later still describe it. */
 function asOf(step: Step, event: StoredEvent): StoredEvent[] {
@@ -59,7 +80,7 @@ function withFilesOf(step: Step, kept: StoredEvent[], log: StoredEvent[]): Store
   for (const event of log.slice(step.seq)) {
     const arrived = timeline.current.number === step.version.number;
     if (arrived && timeline.lastStored >= step.number) break;
-    if (event.type === "run_finished" || event.type === "rolled_back" || event.type === "forked") {
+    if (["run_finished", "rolled_back", "forked", "imported"].includes(event.type)) {
       if (arrived) break;
     } else if (event.type === "snapshot" || event.type === "checkpoint") {
       timeline.apply(event);

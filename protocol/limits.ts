@@ -16,6 +16,8 @@ export const sizeLimits = {
   requestBytes: 4 * MiB,
   eventBatchBytes: 32 * MiB,
   eventBatchCount: 500,
+  /** Of a session that is forked or moved. */
+  logBytes: 128 * MiB,
   artifactBytes: 4 * GiB,
   secretBytes: 8 * KiB,
   secretCount: 100,

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { budgetRoutes } from "./routes/budgets.ts";
+import { handoffRoutes } from "./routes/handoff.ts";
 import { jobRoutes } from "./routes/jobs.ts";
 import { openRoutes } from "./routes/open.ts";
 import { projectPolicyRoutes } from "./routes/project-policy.ts";
@@ -10,6 +11,7 @@ import { secretRoutes } from "./routes/secrets.ts";
 import { sessionRoutes } from "./routes/sessions.ts";
 import { teamRoutes } from "./routes/team.ts";
 import { timelineRoutes } from "./routes/timeline.ts";
+import { tunnelRoutes } from "./routes/tunnels.ts";
 
 /** The whole API. Validation, authorisation, the OpenAPI document and the client's types all follow from it. */
 export const routes = {
@@ -17,6 +19,8 @@ export const routes = {
   ...sessionRoutes,
   ...searchRoutes,
   ...timelineRoutes,
+  ...handoffRoutes,
+  ...tunnelRoutes,
   ...jobRoutes,
   ...teamRoutes,
   ...projectPolicyRoutes,

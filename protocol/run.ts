@@ -1,4 +1,4 @@
-import type { StreamEvent, Usage } from "./events.ts";
+import type { EventOf, StreamEvent, Usage } from "./events.ts";
 import type { RunSettings } from "./settings.ts";
 import { addUsage, noUsage } from "./summary.ts";
 
@@ -12,12 +12,25 @@ export class RunState {
   cancel: Extract<StreamEvent, { type: "cancel_requested" }> | undefined;
   /** Goes up whenever the budgets that apply may have changed. */
   budgetChanges = 0;
+  /** The open shells and forwarded ports. */
+  readonly tunnels = new Map<string, EventOf<"tunnel_opened">>();
+  /** The run has no prompt: it only keeps a sandbox for its tunnels. */
+  isVisit = false;
   private asleepSince: number | undefined;
+  private lastPrompt = 0;
+  private lastRead = 0;
+
+  get hasUnreadPrompt(): boolean {
+    return this.lastPrompt > this.lastRead;
+  }
 
   apply(event: StreamEvent): void {
     switch (event.type) {
       case "prompt":
         this.settings = event.settings;
+        if (this.isVisit) this.startedAt &&= event.at;
+        this.isVisit = false;
+        this.lastPrompt = event.seq ?? this.lastPrompt;
         if (event.settings.cap) this.budgetChanges += 1;
         break;
       case "mode_changed":
@@ -33,6 +46,7 @@ export class RunState {
         break;
       case "assistant_message":
         this.steps += 1;
+        this.lastRead = event.saw_seq;
         this.usage = addUsage(this.usage, event.usage);
         break;
       case "budget_changed":
@@ -41,8 +55,21 @@ export class RunState {
       case "cancel_requested":
         this.cancel = event;
         break;
+      case "tunnel_opened":
+        this.tunnels.set(event.tunnel, event);
+        this.isVisit ||= event.wakes;
+        break;
+      case "tunnel_closed":
+        this.tunnels.delete(event.tunnel);
+        break;
       case "run_finished":
       case "forked":
+      case "imported":
+        if ("held" in event && event.held) this.isVisit = !this.hasUnreadPrompt;
+        else {
+          this.isVisit = false;
+          this.tunnels.clear();
+        }
         this.startedAt = undefined;
         this.steps = 0;
         this.usage = noUsage;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Image, RunStatus, Usage } from "./events.ts";
+import { Destination, Image, RunStatus, Usage } from "./events.ts";
 import { sizeLimits } from "./limits.ts";
 import { OperatorSettings } from "./operator.ts";
 import { RunSettings } from "./settings.ts";
@@ -23,6 +23,7 @@ export const Session = z.object({
   cost_micros: z.int().nullable(),
   /** A fork's parent, which may be gone. */
   forked_from: z.string().optional(),
+  moved_to: Destination.optional(),
   last_seq: z.int(),
   created_at: z.number(),
   updated_at: z.number(),

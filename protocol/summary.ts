@@ -1,4 +1,4 @@
-import type { EventBody, Usage } from "./events.ts";
+import type { Destination, EventBody, Usage } from "./events.ts";
 import { addCost } from "./money.ts";
 import type { SessionStatus } from "./sessions.ts";
 
@@ -9,6 +9,7 @@ export interface Summary {
   usage: Usage;
   cost_micros: number | null;
   forked_from?: string;
+  moved_to?: Destination;
 }
 
 export const noUsage: Usage = { input_tokens: 0, output_tokens: 0, cached_tokens: 0, reasoning_tokens: 0 };
@@ -34,7 +35,14 @@ export function summarize(summary: Summary, event: EventBody): Summary {
       return summary.status === "asleep" ? { ...summary, status: "queued" } : summary;
     case "forked":
       return { ...summary, status: "finished", forked_from: event.parent };
+    case "imported":
+      return { ...summary, status: "finished" };
+    case "moved":
+      return { ...summary, moved_to: event.to };
+    case "tunnel_opened":
+      return event.wakes || summary.status === "asleep" ? { ...summary, status: "queued" } : summary;
     case "run_finished":
+      if (event.held) return summary;
       return { ...summary, status: event.runs_again ? "queued" : event.status };
     case "image_pinned":
       return { ...summary, image_digest: summary.image_digest ?? event.digest };
@@ -48,5 +56,9 @@ export function summarize(summary: Summary, event: EventBody): Summary {
       return summary;
   }
 }
+
+/** Follows a sentence's subject. */
+export const describeMove = ({ url, session }: Destination) =>
+  `has moved to ${url ?? "a user's own machine"}, where it is ${session}`;
 
 export const isActive = (status: SessionStatus) => status === "queued" || status === "running" || status === "asleep";

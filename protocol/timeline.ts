@@ -126,6 +126,7 @@ export class Timeline {
         this.endRun();
         break;
       case "forked":
+      case "imported":
         this.endRun();
         break;
     }

@@ -1,4 +1,5 @@
 import type { EventBody } from "./events.ts";
+import { describeMove } from "./summary.ts";
 
 /** A fence longer than any inside the text, so that the text cannot close it. */
 function fenced(text: string): string {
@@ -43,6 +44,12 @@ function paragraphs(event: EventBody): string[] {
       return [`_${event.author} put the files back to step ${event.step}._`];
     case "forked":
       return [`_Forked from ${event.parent} at step ${event.step}._`];
+    case "imported":
+      return [`_${event.author} brought all of the above from elsewhere._`];
+    case "moved":
+      return [`_The session ${describeMove(event.to)}._`];
+    case "tunnel_opened":
+      return [`_${event.author} opened ${event.target.kind === "shell" ? "a shell" : `port ${event.target.port}`}._`];
     case "approval_requested":
       return [`_Approval ${event.approval_id}: ${event.reason}_`];
     case "approval_resolved":

@@ -55,6 +55,7 @@ export function advanceWorkspace(state: WorkspaceState, event: EventBody): void 
       break;
     case "run_finished":
     case "forked":
+    case "imported":
       state.awaitsSnapshot = false;
       break;
   }

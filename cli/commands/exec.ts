@@ -14,14 +14,17 @@ async function readPrompt(words: string[]): Promise<string> {
   return readStdin(sizeLimits.promptBytes, TOO_LONG);
 }
 
-export default async function exec(words: string[], options: TaskOptions): Promise<void> {
+export async function readTask(words: string[], options: TaskOptions): Promise<string> {
   const prompt = await readPrompt(words);
   const example = options.chat ? 'agent ask "what is a monad?"' : 'agent exec "fix the failing test"';
   if (!prompt.trim()) throw new UsageError(`There is no prompt. Give one, as in: ${example}`);
   if (options.ref && !options.repo)
     throw new UsageError("--ref needs --repo. For a directory, check the ref out there first.");
+  return prompt;
+}
 
-  const result = await runTask(prompt, options);
+export default async function exec(words: string[], options: TaskOptions): Promise<void> {
+  const result = await runTask(await readTask(words, options), options);
   reportResult(result, options);
   process.exitCode = exitCodes[result.status];
 }

@@ -30,25 +30,62 @@ export function requireSameTree({ id, workspace }: Session, tree: Tree | undefin
   );
 }
 
+const cursorOf = (home: string, session: string) => join(home, "local", "delivered", session);
+
+export function deliveredThrough(home: string, session: string): number {
+  const cursor = cursorOf(home, session);
+  return existsSync(cursor) ? Number(readFileSync(cursor, "utf8")) : 0;
+}
+
+export function markDelivered(home: string, session: string, seq: number): void {
+  const cursor = cursorOf(home, session);
+  const exists = existsSync(cursor);
+  if (!exists) mkdirSync(dirname(cursor), { recursive: true });
+  // Overwritten in place at one width, so that a kill cannot leave it empty.
+  writeFileSync(cursor, String(seq).padStart(16), { flag: exists ? "r+" : "w" });
+}
+
+/** What became of each path, over several changesets. */
+export class Outcomes {
+  private readonly byPath = new Map<string, { kind: keyof Applied; reported: Reported }>();
+
+  get files(): number {
+    return this.byPath.size;
+  }
+
+  note(applied: Applied): void {
+    for (const kind of ["written", "merged", "conflicts", "held", "refused"] as const) {
+      for (const reported of applied[kind]) {
+        // Conflict markers stay in a file through later clean merges.
+        if (kind === "merged" && this.byPath.get(reported.path)?.kind === "conflicts") continue;
+        this.byPath.set(reported.path, { kind, reported });
+      }
+    }
+  }
+
+  summary(): Delivered {
+    const of = (wanted: keyof Applied) =>
+      [...this.byPath.values()].flatMap(({ kind, reported }) => (kind === wanted ? reported : []));
+    return { merged: of("merged"), conflicts: of("conflicts"), held: of("held"), refused: of("refused") };
+  }
+}
+
 /** Brings a local session's changes into the user's directory, step by step, and remembers how far it has got. */
 export class Delivery {
+  readonly outcomes = new Outcomes();
   private readonly writer: TreeWriter;
-  private readonly cursor: string;
-  private readonly outcomes = new Map<string, { kind: keyof Applied; reported: Reported }>();
   private branch: string | undefined;
   private failed = false;
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly parts: DeliveryParts) {
     this.writer = openTreeWriter(parts);
-    this.cursor = join(parts.home, "local", "delivered", parts.session);
-    mkdirSync(dirname(this.cursor), { recursive: true });
   }
 
   /** Delivers what an earlier command left undelivered, because it was killed. */
   async catchUp(through: number): Promise<void> {
-    const { client, session } = this.parts;
-    const after = existsSync(this.cursor) ? Number(readFileSync(this.cursor, "utf8")) : 0;
+    const { client, home, session } = this.parts;
+    const after = deliveredThrough(home, session);
     for await (const event of readLog(client, session, { after, through })) await this.deliver(event);
   }
 
@@ -64,25 +101,17 @@ export class Delivery {
 
   async finish(): Promise<Delivered> {
     await this.queue;
-    const of = (wanted: keyof Applied) =>
-      [...this.outcomes.values()].flatMap(({ kind, reported }) => (kind === wanted ? reported : []));
-    return {
-      merged: of("merged"),
-      conflicts: of("conflicts"),
-      held: of("held"),
-      refused: of("refused"),
-      branch: this.branch,
-    };
+    return { ...this.outcomes.summary(), branch: this.branch };
   }
 
   private async deliver(event: StreamEvent): Promise<void> {
     const { client, session, home, tree } = this.parts;
     if (event.type === "checkpoint" && event.artifact) {
-      this.note(await this.writer.apply(download(client, session, event.artifact)));
+      this.outcomes.note(await this.writer.apply(download(client, session, event.artifact)));
     } else if (event.type === "rewound" && event.seq) {
       const { replayRewind } = await import("../timeline/rewind.ts");
       await replayRewind({ client, session, home, treeKey: tree.source.key }, event.seq, async (changeset) =>
-        this.note(await this.writer.apply(changeset)),
+        this.outcomes.note(await this.writer.apply(changeset)),
       );
     } else if (event.type === "run_finished") {
       const commits = event.artifacts.find(({ kind }) => kind === "commits");
@@ -90,18 +119,6 @@ export class Delivery {
       this.branch =
         (await this.writer.importCommits(download(client, session, commits), `agent/${session}`)) ?? undefined;
     } else return;
-    // Overwritten in place at one width, so that a kill cannot leave it empty.
-    writeFileSync(this.cursor, String(event.seq).padStart(16), { flag: existsSync(this.cursor) ? "r+" : "w" });
-  }
-
-  private note(applied: Applied): void {
-    for (const kind of ["written", "merged", "conflicts", "held", "refused"] as const) {
-      for (const reported of applied[kind]) {
-        // Conflict markers stay in a file through later clean merges.
-        if (kind === "merged" && this.outcomes.get(reported.path)?.kind === "conflicts") continue;
-        if (kind === "written") this.outcomes.delete(reported.path);
-        else this.outcomes.set(reported.path, { kind, reported });
-      }
-    }
+    markDelivered(home, session, event.seq ?? 0);
   }
 }

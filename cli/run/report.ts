@@ -1,6 +1,7 @@
 import { formatCost } from "../../protocol/money.ts";
 import { print, printJson, say } from "../output/print.ts";
 import { counted } from "../output/units.ts";
+import { naming } from "../remote/naming.ts";
 import type { Reported } from "../tree/apply.ts";
 import type { Delivered } from "./delivery.ts";
 import type { TaskOptions, TaskResult } from "./task.ts";
@@ -45,6 +46,6 @@ export function reportResult({ unapproved, ...result }: TaskResult, { json, remo
   if (status !== "finished") say(`agent: ${error ?? "The run was cancelled."}`);
   if (json) return;
   if (result.cost_micros) say(`Cost ${formatCost(result.cost_micros)}`);
-  const fetch = `agent diff${remote ? ` --remote ${remote}` : ""} ${session_id} | git apply`;
+  const fetch = `agent pull ${naming(remote, session_id)}`;
   say(changed_files.length && !delivered && !pushed ? `Get the changes with: ${fetch}` : `Session ${session_id}`);
 }

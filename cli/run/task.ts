@@ -51,15 +51,15 @@ export interface TaskResult extends Omit<EventOf<"run_finished">, "type"> {
   delivered?: Delivered;
 }
 
+/** The directory that a prompt with these options works on, if it needs one. */
+export const treeFor = ({ chat, repo, remote, session, cwd = "." }: TaskOptions) =>
+  chat || repo || (remote && session) ? undefined : locateTree(cwd);
+
 /** Submits a prompt and stays with it until its run has ended and its changes have arrived. */
 export function runTask(prompt: string, options: TaskOptions): Promise<TaskResult> {
   return inTrace("agent exec", async (traceHeaders) => {
     const home = agentHome();
-    const usesTree = !options.chat && !options.repo && !(options.remote && options.session);
-    const [connected, tree] = await Promise.all([
-      connect(options),
-      usesTree ? locateTree(options.cwd ?? ".") : undefined,
-    ]);
+    const [connected, tree] = await Promise.all([connect(options), treeFor(options)]);
     const config = options.config ?? (await loadConfig(home, tree?.root, options));
     const interrupts = catchInterrupts();
     try {

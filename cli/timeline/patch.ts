@@ -56,7 +56,7 @@ async function replay(archive: Archive, ours: FileVersion | null, { before, afte
 }
 
 /** Undefined while the archive lacks part of it. */
-async function listTree(archive: Archive, commit: string) {
+export async function listTree(archive: Archive, commit: string) {
   const files = new Map<string, FileVersion>();
   try {
     for await (const records of gitRecords(["ls-tree", "-r", "-z", "--end-of-options", commit], archive.git)) {

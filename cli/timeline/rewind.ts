@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { ByteReader } from "../../protocol/byte-reader.ts";
 import { writeChangeset } from "../../protocol/changeset.ts";
-import { lineage, routeBetween } from "../../protocol/workspace-state.ts";
+import { lineage, routeBetween, type Version } from "../../protocol/workspace-state.ts";
 import { gitOutput } from "../../runner/sources/git.ts";
 import type { PathChange } from "../../runner/toolbox/workspace/ledger.ts";
 import { type Archive, type ArchiveParts, withArchive } from "./archive.ts";
@@ -15,17 +15,21 @@ export async function replayRewind(
   apply: (changeset: Readable) => Promise<void>,
 ): Promise<void> {
   const { current: to, rewoundFrom: from } = await readTimeline(parts.client, parts.session, seq);
-  const { back, forward } = routeBetween(from, to);
   await withArchive({ ...parts, versions: [...lineage(from), ...lineage(to)] }, async (archive) => {
-    const groups = netChanges([
-      ...(await archive.changesIn(back)).map(reversed),
-      ...(await archive.changesIn(forward)),
-    ]);
-    // Nothing is written until all of it is at hand.
-    const sizes = await archive.require(idsOf(groups.flat()));
-    for (const changes of groups)
-      await apply(Readable.from(changesetOf(archive, changes, sizes), { objectMode: false }));
+    const groups = await changesBetween(archive, from, to);
+    for await (const changeset of changesetsOf(archive, groups)) await apply(changeset);
   });
+}
+
+export async function changesBetween(archive: Archive, from: Version, to: Version): Promise<PathChange[][]> {
+  const { back, forward } = routeBetween(from, to);
+  return netChanges([...(await archive.changesIn(back)).map(reversed), ...(await archive.changesIn(forward))]);
+}
+
+/** Yields none until the contents of all are at hand. */
+export async function* changesetsOf(archive: Archive, groups: PathChange[][]): AsyncGenerator<Readable> {
+  const sizes = await archive.require(idsOf(groups.flat()));
+  for (const changes of groups) yield Readable.from(changesetOf(archive, changes, sizes), { objectMode: false });
 }
 
 const idsOf = (changes: PathChange[]) => changes.flatMap(({ after }) => after?.id ?? []);

@@ -191,6 +191,15 @@ export class App {
     this.transcript.forget();
   }
 
+  /** From now on, sessions are this server's. */
+  async moveTo(remote: string): Promise<void> {
+    await this.detach();
+    this.options.remote = remote;
+    this.connection = undefined;
+    this.model = undefined;
+    await this.readProject();
+  }
+
   private async tellMode(mode: PermissionMode): Promise<void> {
     const { attachment } = this;
     const current = attachment?.dialogue.settings?.mode;

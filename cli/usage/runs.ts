@@ -26,8 +26,9 @@ export const withSessionOptions = (command: Command) =>
     .option("--project <name>", "the project on the server (default: your only one, or `default`)")
     .option("--shared", "let the project's members steer the session, and its viewers read it");
 
-export function declareRuns(program: Command): void {
-  withSessionOptions(withRunOptions(clientCommand(program, "exec", "run one task and print the answer")))
+/** What `exec` and `submit` take. */
+export const withTaskOptions = (command: Command) =>
+  withSessionOptions(withRunOptions(command))
     .argument("[prompt...]", "the task; with none, or -, it is read from stdin")
     .addOption(new Option("--repo <url>", "work on a git URL instead of a directory").conflicts("cwd"))
     .option("--ref <ref>", "the branch, tag or commit of --repo")
@@ -39,8 +40,12 @@ export function declareRuns(program: Command): void {
         "project",
         "shared",
       ]),
-    )
-    .action(lazily(() => import("../commands/exec.ts")));
+    );
+
+export function declareRuns(program: Command): void {
+  withTaskOptions(clientCommand(program, "exec", "run one task and print the answer")).action(
+    lazily(() => import("../commands/exec.ts")),
+  );
   program
     .command("demo")
     .description("watch a scripted model fix a real failing test; needs no key")

@@ -5,6 +5,7 @@ import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { EventBatch } from "../../protocol/jobs.ts";
 import { MiB, sizeLimits } from "../../protocol/limits.ts";
 import { SecretName } from "../../protocol/policy.ts";
+import { ImportedLog } from "../../protocol/routes/handoff.ts";
 import type { RouteSpec } from "../../protocol/routes/spec.ts";
 import { NewPrompt, NewSession } from "../../protocol/sessions.ts";
 import { ProjectName, UserName } from "../../protocol/team.ts";
@@ -22,6 +23,7 @@ export const PathParams = z
     project: ProjectName,
     user: UserName,
     token: Id,
+    tunnel: Id,
     grant: Id,
     config: Sha256,
     approval: z.string().max(1000),
@@ -34,6 +36,7 @@ export const PathParams = z
 export function bodyLimit({ body }: RouteSpec): number {
   if (body === "bytes") return sizeLimits.artifactBytes;
   if (body === NewSession || body === NewPrompt) return sizeLimits.promptRequestBytes;
+  if (body === ImportedLog) return sizeLimits.logBytes;
   return body === EventBatch ? sizeLimits.eventBatchBytes : sizeLimits.requestBytes;
 }
 

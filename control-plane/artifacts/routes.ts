@@ -1,8 +1,10 @@
+import type { Artifact, ArtifactKind } from "../../protocol/artifacts.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Handlers } from "../api/handler.ts";
 import type { Plane } from "../plane.ts";
-import { requireLease } from "../sessions/record.ts";
+import { requireLease, type SessionRecord } from "../sessions/record.ts";
 import type { Sql } from "../store/database.ts";
+import type { Chunks } from "./blobs.ts";
 import { download, upload } from "./transfer.ts";
 
 const find = (sql: Sql, session: string, name: string) =>
@@ -27,19 +29,27 @@ export const artifactRoutes = ({ database: { sql }, sessions, blobs }: Plane) =>
       throw new DrydockError("not_found", `This session has no artifact ${name}. List them with \`agent artifacts\`.`);
     },
 
-    async "PUT /v1/jobs/{session}/artifacts/{name}"({ caller: { claims }, params: { name }, query: { kind }, body }) {
-      const { size, sha256 } = await upload(blobs, body, (blob) =>
-        sessions.change(claims.sub, async ({ tx, session }) => {
-          requireLease(session, claims.epoch);
-          const earlier = await find(tx, session.id, name);
-          if (earlier?.sha256 === blob.sha256 && earlier.kind === kind) return earlier;
-          if (earlier)
-            throw new DrydockError("conflict", `The artifact ${name} holds something else. Use another name.`);
-          const row = { session_id: session.id, name, kind, position: ++session.state.artifacts, ...blob };
-          await tx.insertInto("artifacts").values(row).execute();
-          return row;
-        }),
-      );
-      return { name, kind, size, sha256 };
-    },
+    "PUT /v1/jobs/{session}/artifacts/{name}": ({ caller: { claims }, params, query: { kind }, body }) =>
+      storeArtifact({ sessions, blobs }, { ...params, kind }, body, (session) => requireLease(session, claims.epoch)),
   }) satisfies Partial<Handlers>;
+
+/** `permit` is given the locked session, and throws if the artifact may no longer be added. */
+export async function storeArtifact(
+  { sessions, blobs }: Pick<Plane, "sessions" | "blobs">,
+  { session: id, name, kind }: { session: string; name: string; kind: ArtifactKind },
+  body: Chunks,
+  permit: (session: SessionRecord) => void,
+): Promise<Artifact> {
+  const { size, sha256 } = await upload(blobs, body, (blob) =>
+    sessions.change(id, async ({ tx, session }) => {
+      permit(session);
+      const earlier = await find(tx, id, name);
+      if (earlier?.sha256 === blob.sha256 && earlier.kind === kind) return earlier;
+      if (earlier) throw new DrydockError("conflict", `The artifact ${name} holds something else. Use another name.`);
+      const row = { session_id: id, name, kind, position: ++session.state.artifacts, ...blob };
+      await tx.insertInto("artifacts").values(row).execute();
+      return row;
+    }),
+  );
+  return { name, kind, size, sha256 };
+}

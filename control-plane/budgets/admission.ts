@@ -20,7 +20,7 @@ export async function admitPrompt(draft: Draft, { model, price, cap }: Asked): P
   if (session.job === null) await checkQueue(draft);
 }
 
-async function checkQueue({ tx, session: { owner } }: Draft): Promise<void> {
+export async function checkQueue({ tx, session: { owner } }: Draft): Promise<void> {
   const { queued, most } = await tx
     .selectFrom("sessions")
     .where("job", "=", "queued")

@@ -41,21 +41,25 @@ function endRun(draft: Draft, status: RunStatus): void {
   else Object.assign(session, { job: null, runner: null } satisfies Partial<SessionRecord>);
 }
 
-export function cancelRun(draft: Draft, author: string, reason: string | undefined): void {
+/** A `pause` lets the step under way end. A plain cancel after it does not wait. */
+export function cancelRun(draft: Draft, author: string, reason: string | undefined, pause?: true): void {
   const { job, state } = draft.session;
   if (job === "queued") {
     state.unread_prompt = undefined;
-    abandonRun(draft, "cancelled", "cancelled", reason);
-  } else if (job !== null && (!state.cancel || (state.unread_prompt ?? 0) > state.cancel.seq)) {
-    state.cancel = { seq: draft.append({ type: "cancel_requested", author, reason }), reason };
-    wakeRun(draft);
+    abandonRun(draft, "cancelled", pause ? "paused" : "cancelled", reason);
+    return;
   }
+  const { cancel, unread_prompt = 0 } = state;
+  if (job === null || (cancel && cancel.seq > unread_prompt && (pause || !cancel.pause))) return;
+  state.cancel = { seq: draft.append({ type: "cancel_requested", author, reason, pause }), reason, pause };
+  wakeRun(draft);
 }
 
 /** The job keeps its place in the queue. */
 function handBack(draft: Draft): void {
   const { session } = draft;
-  if (session.state.cancel) abandonRun(draft, "cancelled", "cancelled", session.state.cancel.reason);
+  const { cancel } = session.state;
+  if (cancel) abandonRun(draft, "cancelled", cancel.pause ? "paused" : "cancelled", cancel.reason);
   else Object.assign(session, { job: "queued", runner: null } satisfies Partial<SessionRecord>);
 }
 
@@ -89,7 +93,7 @@ export function appendBatch(draft: Draft, epoch: number, batch: number, events: 
   requireLease(session, epoch);
   if (batch <= state.batch) return session.last_seq;
   checkImage(state.summary.image_digest, events);
-  const [finish, second] = events.filter((event) => event.type === "run_finished");
+  const [finish, second] = events.filter((event) => event.type === "run_finished").filter(({ held }) => !held);
   if (second) throw new DrydockError("invalid", "A run finishes once, but this batch holds two run_finished events.");
 
   draft.batch = batch;

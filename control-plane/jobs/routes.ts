@@ -16,6 +16,7 @@ const writtenByOthers = new Set<EventType>([
   "cancel_requested",
   "approval_resolved",
   "budget_changed",
+  "tunnel_opened",
 ]);
 
 export function jobRoutes(plane: Plane) {

@@ -20,7 +20,7 @@ export interface SessionState {
   steps_since_loss?: number;
   /** The newest prompt that arrived during this run and that the model has not been shown. */
   unread_prompt?: number;
-  cancel?: { seq: number; reason?: string };
+  cancel?: { seq: number; reason?: string; pause?: boolean };
   awaits_snapshot: boolean;
   /** The digest of the last snapshot taken. */
   snapshot?: string;
@@ -28,6 +28,10 @@ export interface SessionState {
   /** The digest of the repository's config, as the session's owner gave it. */
   repository_config?: string;
   meter?: Meter;
+  /** It awaits the log of a session that is moving here. */
+  importing?: boolean;
+  /** The log that came, so that the request can be repeated. */
+  imported?: { digest: string; seq: number };
 }
 
 type Row = Tables["sessions"];

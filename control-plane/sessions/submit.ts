@@ -11,6 +11,7 @@ import { auditWrite } from "../audit/record.ts";
 import { admitPrompt } from "../budgets/admission.ts";
 import { emptyTab } from "../budgets/tab.ts";
 import { digestOf } from "../digest.ts";
+import { requireHere } from "../handoff/whereabouts.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import { requireRole, usualProject } from "../identity/rights.ts";
 import { queueRun, wakeRun } from "../jobs/lifecycle.ts";
@@ -34,15 +35,26 @@ export interface Submission {
 
 const ID_LETTERS = "abcdefghjkmnpqrstvwxyz0123456789";
 
-export async function startSession(plane: Plane, by: Submission, asked: z.output<typeof NewSession>): Promise<Receipt> {
-  const { workspace, image } = asked;
+/** Gives the project that a new session of this caller's goes in. */
+export async function admitSession(
+  plane: Plane,
+  caller: UserCaller,
+  asked: { project?: string; workspace: WorkspaceSource },
+): Promise<string> {
+  const { workspace } = asked;
   if (workspace.kind === "git") {
     checkGitUrl(workspace.url);
     if (workspace.ref) checkGitRef(workspace.ref);
   }
-  const project = asked.project ?? usualProject(by.caller);
-  requireRole(by.caller, project, "member");
+  const project = asked.project ?? usualProject(caller);
+  requireRole(caller, project, "member");
   if (workspace.kind === "git") await bindingFor(plane.database.sql, project, workspace.url);
+  return project;
+}
+
+export async function startSession(plane: Plane, by: Submission, asked: z.output<typeof NewSession>): Promise<Receipt> {
+  const { workspace, image } = asked;
+  const project = await admitSession(plane, by.caller, asked);
   const prompt = await plane.prompts.redact(project, asked.prompt);
   const session = newRecord(by.caller.name, project, { ...asked, prompt });
   return plane.sessions.transact(async (tx, open) => {
@@ -89,6 +101,7 @@ async function appendPrompt(
   const { tx, session } = draft;
   const { text, images, is_command, settings, grounding, sends_snapshot } = prompt;
   const steers = session.job !== null;
+  requireHere(session);
   if (steers && sends_snapshot) {
     throw new DrydockError(
       "conflict",
@@ -104,10 +117,7 @@ async function appendPrompt(
   if (sends_snapshot && session.state.summary.forked_from) {
     throw new DrydockError("conflict", "A fork keeps its own files. Send the prompt without sends_snapshot.");
   }
-  const { awaits_snapshot, snapshot } = session.state;
-  if (!steers && !sends_snapshot && awaits_snapshot && !snapshot) {
-    throw new DrydockError("conflict", "This session's run ended before its files arrived. Start a new session.");
-  }
+  if (!steers && !sends_snapshot) requireFiles(session);
   const jobs = tx.selectFrom("jobs").select("sealed_operator").where("session_id", "=", session.id);
   const current = steers ? await jobs.executeTakeFirst() : undefined;
   const sealed = prompt.operator ? operators.seal(session.id, prompt.operator) : (current?.sealed_operator ?? null);
@@ -153,8 +163,13 @@ async function appendPrompt(
   }
 }
 
+export function requireFiles({ state }: SessionRecord): void {
+  if (!state.awaits_snapshot || state.snapshot) return;
+  throw new DrydockError("conflict", "This session's run ended before its files arrived. Start a new session.");
+}
+
 /** A later prompt may come from another folder or person, without the config that came with the session's files. */
-async function withFirstRestriction({ tx, session, rows }: Draft, own: Restriction): Promise<Restriction> {
+export async function withFirstRestriction({ tx, session, rows }: Draft, own: Restriction): Promise<Restriction> {
   if (rows.some(({ type }) => type === "session_created")) return own;
   const prompts = tx
     .selectFrom("events")

@@ -36,6 +36,7 @@ export type Signals = EventEmitter<{
   news: [News];
   /** What is read from now on shows the change that was announced. */
   changed: [Topic];
+  relayed: [string];
   /** Contact with the database was lost and is back, so news may have been missed. */
   reconnected: [];
 }>;
@@ -57,6 +58,8 @@ export interface Database {
   commit<Result>(work: (tx: Sql) => Promise<Outcome<Result>>): Promise<Result>;
   /** Tells every replica, this one too, of a change that the transaction makes. */
   announce(tx: Sql, topic: Topic): Promise<void>;
+  /** Passes texts of under 8,000 bytes to every replica, this one too, in order. They are not stored. */
+  relay(payloads: string[]): Promise<void>;
   /** Holds the selected rows until the transaction ends. */
   locking<Table extends keyof Tables, Row>(
     query: SelectQueryBuilder<Tables, Table, Row>,

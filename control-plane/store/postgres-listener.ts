@@ -6,6 +6,7 @@ import { payloadReader } from "./notifications.ts";
 
 export const CHANNEL = "drydock";
 export const CHANGES_CHANNEL = "drydock_changes";
+export const RELAY_CHANNEL = "drydock_relay";
 const RETRY_MS = 200;
 /** A connection whose other end vanished, or is no longer the primary, looks the same as a quiet one. */
 const PROBE = { everyMs: 1000, timeoutMs: 5000 };
@@ -34,12 +35,13 @@ export async function listen(
     mine.on("error", (error) => stopped || log.warn({ cause: error.message }, "lost the connection to PostgreSQL"));
     mine.on("notification", ({ channel, payload = "" }) => {
       if (channel === CHANGES_CHANNEL) signals.emit("changed", payload as Topic);
+      else if (channel === RELAY_CHANNEL) signals.emit("relayed", payload);
       else for (const news of read(payload)) signals.emit("news", news);
     });
     try {
       await mine.connect();
       await requirePrimary(mine);
-      await mine.query(`listen ${CHANNEL}; listen ${CHANGES_CHANNEL}`);
+      await mine.query(`listen ${CHANNEL}; listen ${CHANGES_CHANNEL}; listen ${RELAY_CHANNEL}`);
     } catch (error) {
       mine.connection.stream.destroy();
       throw error;

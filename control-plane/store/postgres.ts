@@ -7,7 +7,7 @@ import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import type { Database, Signals } from "./database.ts";
 import { postgresFullText } from "./full-text.ts";
 import { toPayloads } from "./notifications.ts";
-import { CHANGES_CHANNEL, CHANNEL, listen, requirePrimary } from "./postgres-listener.ts";
+import { CHANGES_CHANNEL, CHANNEL, listen, RELAY_CHANNEL, requirePrimary } from "./postgres-listener.ts";
 import type { Tables } from "./tables.ts";
 
 export const MIGRATION_LOCK = 0x64_72_79_64;
@@ -70,6 +70,11 @@ export async function openPostgres(url: string, log: Logger): Promise<Database> 
       }),
     async announce(tx, topic) {
       await sql`select pg_notify(${CHANGES_CHANNEL}, ${topic})`.execute(tx);
+    },
+    async relay(payloads) {
+      await sql`select count(pg_notify(${RELAY_CHANNEL}, payload)) from unnest(${payloads}::text[]) as payload`.execute(
+        db,
+      );
     },
     locking: (query, whenHeld) => (whenHeld === "skip" ? query.forUpdate().skipLocked() : query.forUpdate()),
     withReserve: (write) => write(),

@@ -55,6 +55,9 @@ export function openSqlite(path: string): Database {
     },
     // There is one connection, so what a listener reads waits for the transaction.
     announce: async (_tx, topic) => void signals.emit("changed", topic),
+    async relay(payloads) {
+      for (const payload of payloads) signals.emit("relayed", payload);
+    },
     // Every transaction already holds the whole file.
     locking: (query) => query,
     excludeReplicas: async () => {},

@@ -5,7 +5,7 @@ import type { SessionStore } from "../sessions/store.ts";
 import type { Signals } from "../store/database.ts";
 import { Follower, type RunnerView } from "./follower.ts";
 
-const HEARTBEAT_MS = 15_000;
+export const HEARTBEAT_MS = 15_000;
 
 /** This replica's open streams, by session. */
 export class Feed {

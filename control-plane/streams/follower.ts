@@ -18,6 +18,15 @@ export interface RunnerView {
   onDrop(): void;
 }
 
+export function startEventStream(response: ServerResponse): void {
+  response.writeHead(200, {
+    "content-type": "text/event-stream",
+    "cache-control": "no-store, no-transform",
+    "x-accel-buffering": "no",
+  });
+  response.flushHeaders();
+}
+
 /** One stream of server-sent events. It sends news from memory, and reads the table for whatever that lacks. */
 export class Follower {
   private backlog: Entry[] = [];
@@ -34,12 +43,7 @@ export class Follower {
     private readonly response: ServerResponse,
     private readonly runner?: RunnerView,
   ) {
-    response.writeHead(200, {
-      "content-type": "text/event-stream",
-      "cache-control": "no-store, no-transform",
-      "x-accel-buffering": "no",
-    });
-    response.flushHeaders();
+    startEventStream(response);
     response.on("drain", () => this.wake());
     const closed = () => {
       if (!this.ended) runner?.onDrop();

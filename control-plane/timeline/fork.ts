@@ -1,7 +1,7 @@
 import { DrydockError } from "../../protocol/errors.ts";
 import type { EventBody, StoredEvent } from "../../protocol/events.ts";
-import { forkLog } from "../../protocol/fork.ts";
-import { MiB } from "../../protocol/limits.ts";
+import { artifactsIn, forkLog, packsIn } from "../../protocol/fork.ts";
+import { MiB, sizeLimits } from "../../protocol/limits.ts";
 import { Timeline } from "../../protocol/timeline.ts";
 import { auditWrite } from "../audit/record.ts";
 import type { Plane } from "../plane.ts";
@@ -9,8 +9,6 @@ import { inBatches } from "../retention/batches.ts";
 import type { Draft } from "../sessions/draft.ts";
 import { noSuchSession, type SessionRecord, toRow, workspaceOf } from "../sessions/record.ts";
 import { newRecord, reserve, type Submission } from "../sessions/submit.ts";
-
-const LOG_BYTES = 128 * MiB;
 
 /** The fork gets its own copy of the log and its own rows for the same blobs, so it outlives its parent. */
 export async function forkSession(plane: Plane, by: Submission, parent: SessionRecord, at: string | undefined) {
@@ -33,13 +31,18 @@ export async function forkSession(plane: Plane, by: Submission, parent: SessionR
     if ((await plane.sessions.lock(tx, [parent.id])).length === 0) throw noSuchSession(parent.id);
     await tx.insertInto("sessions").values(toRow(fork)).execute();
     const draft = open(fork);
-    for (const event of events) draft.append(event);
-    for await (const rows of inBatches(draft.rows.splice(0))) await tx.insertInto("events").values(rows).execute();
+    await appendLog(draft, events);
     draft.writes.push(auditWrite(tx, by.caller, "session.fork", fork.id, { project: fork.project, parent: parent.id }));
     await shareArtifacts(draft, parent, events);
     await sharePacks(draft, parent, events);
     return receipt;
   });
+}
+
+/** For more events than one statement can insert. */
+export async function appendLog(draft: Draft, events: EventBody[]): Promise<void> {
+  for (const event of events) draft.append(event);
+  for await (const rows of inBatches(draft.rows.splice(0))) await draft.tx.insertInto("events").values(rows).execute();
 }
 
 async function inheritedLog({ sessions }: Plane, parent: SessionRecord, at: string | undefined) {
@@ -50,10 +53,10 @@ async function inheritedLog({ sessions }: Plane, parent: SessionRecord, at: stri
       bytes += json.length;
       log.push(JSON.parse(json));
     }
-    if (bytes <= LOG_BYTES) continue;
+    if (bytes <= sizeLimits.logBytes) continue;
     throw new DrydockError(
       "too_large",
-      `This session's log is over ${LOG_BYTES / MiB} MiB, too long to fork. Start a new session from \`agent diff --at STEP\`.`,
+      `This session's log is over ${sizeLimits.logBytes / MiB} MiB, too long to fork. Start a new session from \`agent diff --at STEP\`.`,
     );
   }
   const timeline = new Timeline();
@@ -64,13 +67,8 @@ async function inheritedLog({ sessions }: Plane, parent: SessionRecord, at: stri
   throw new DrydockError("conflict", `The files of step ${step.number} are still being stored. Try again in a moment.`);
 }
 
-function artifactsOf(event: EventBody): string[] {
-  if ("artifacts" in event) return event.artifacts.map(({ name }) => name);
-  return "artifact" in event && event.artifact ? [event.artifact.name] : [];
-}
-
 async function shareArtifacts({ tx, session }: Draft, parent: SessionRecord, events: EventBody[]): Promise<void> {
-  const wanted = new Set(events.flatMap(artifactsOf));
+  const wanted = new Set(artifactsIn(events).map(({ name }) => name));
   const held = await tx.selectFrom("artifacts").selectAll().where("session_id", "=", parent.id).execute();
   const shared = held.filter(({ name }) => wanted.has(name)).map((row) => ({ ...row, session_id: session.id }));
   for await (const rows of inBatches(shared)) await tx.insertInto("artifacts").values(rows).execute();
@@ -78,9 +76,8 @@ async function shareArtifacts({ tx, session }: Draft, parent: SessionRecord, eve
 }
 
 async function sharePacks({ tx, session }: Draft, parent: SessionRecord, events: EventBody[]): Promise<void> {
-  const wanted = new Set(events.flatMap((event) => (event.type === "snapshot" ? event.snapshot.packs : [])));
   const created_at = Date.now();
-  for await (const names of inBatches(wanted)) {
+  for await (const names of inBatches(packsIn(events))) {
     const packs = tx.selectFrom("packs").selectAll().where("source", "=", parent.source);
     const held = await packs.where("sha256", "in", names).execute();
     if (held.length === 0) continue;

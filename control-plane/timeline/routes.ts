@@ -2,6 +2,7 @@ import { DrydockError } from "../../protocol/errors.ts";
 import type { StoredEvent } from "../../protocol/events.ts";
 import { Timeline } from "../../protocol/timeline.ts";
 import type { Handlers } from "../api/handler.ts";
+import { requireHere } from "../handoff/whereabouts.ts";
 import type { Plane } from "../plane.ts";
 import type { SessionRecord } from "../sessions/record.ts";
 import { forkSession } from "./fork.ts";
@@ -56,6 +57,7 @@ export function timelineRoutes(plane: Plane) {
 const changedMeanwhile = () => new DrydockError("conflict", "The session changed meanwhile. Look at it and try again.");
 
 function requireIdle(session: SessionRecord, lastSeq: number): void {
+  requireHere(session);
   if (session.job !== null) {
     throw new DrydockError(
       "conflict",

@@ -10,7 +10,7 @@ COPY --from=gather /.drydock /.drydock
 USER 1000:1000
 ENV PATH=/.drydock/bin
 # Nothing else is in this stage, so the build fails here if the runtime leans on its base or its Node is too old.
-RUN ["node", "-e", "if (process.versions.node.localeCompare('20.19', 'en', { numeric: true }) < 0) throw 'Node is older than 20.19'; for (const name of ['git', 'rg']) child_process.execFileSync(name, ['--version'])"]
+RUN ["node", "-e", "if (process.versions.node.localeCompare('20.19', 'en', { numeric: true }) < 0) throw 'Node is older than 20.19'; for (const name of ['git', 'rg', 'script', 'stty']) child_process.execFileSync(name, ['--version'])"]
 LABEL org.opencontainers.image.title="Drydock toolbox" \
       org.opencontainers.image.description="Node, git and ripgrep with their own loader and libraries" \
       org.opencontainers.image.licenses="MIT"

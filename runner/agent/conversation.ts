@@ -75,6 +75,12 @@ export class Conversation {
       case "forked":
         this.command = undefined;
         break;
+      case "imported":
+        this.command = undefined;
+        this.addNotice(
+          "The session has moved to another machine. The project's files were kept. Any background processes have stopped, /tmp is empty, and ignored files such as installed dependencies may be gone.",
+        );
+        break;
       case "notice":
         this.addNotice(event.text);
         break;

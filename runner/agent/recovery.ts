@@ -63,6 +63,14 @@ export class Recovery {
   }
 }
 
+export const notStarted = (call: ToolCall): RunnerEvent => ({
+  type: "tool_result",
+  call_id: call.id,
+  outcome: "refused",
+  output: "This call never started, because the run was paused. Make it again if it is still needed.",
+  duration_ms: 0,
+});
+
 export const interrupted = (call: ToolCall, cause: string): RunnerEvent => ({
   type: "tool_result",
   call_id: call.id,

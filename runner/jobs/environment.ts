@@ -11,6 +11,7 @@ import { traced } from "../traced.ts";
 import { type JobWorkspace, openWorkspace, type WorkspaceOptions } from "../workspace/job-workspace.ts";
 import type { Approver } from "./approver.ts";
 import { authoritiesOf } from "./authorities.ts";
+import { pinEarlierImage } from "./earlier-image.ts";
 import type { Journal } from "./journal.ts";
 import type { Lease } from "./lease.ts";
 import { allowedDigest } from "./pin-image.ts";
@@ -44,22 +45,28 @@ export interface EnvironmentParts {
 
 const SNAPSHOT_WAIT_MS = 15 * 60_000;
 
-async function pinImage(parts: EnvironmentParts): Promise<string> {
+async function findImage(parts: EnvironmentParts, pinned: string | null) {
   const { job, runner, journal, signal } = parts;
-  const pinned = journal.state.summary.image_digest;
-  const { built, project } = journal.state;
-  if (pinned && built) return reuseBuiltImage(parts, pinned, built);
-  if (!pinned && !journal.state.image && project.build) {
-    await awaitSnapshot(parts);
-    return pinBuiltImage(parts, project.build);
-  }
   const image = journal.state.image ?? job.image;
   const report = (text: string) => journal.emit({ type: "progress", text });
   const digest = image
     ? await allowedDigest(parts, image, pinned, !journal.state.image)
     : (pinned ?? (await runner.sandboxes.resolveImage(null, report, signal)));
-  if (!pinned) journal.emit({ type: "image_pinned", image: image ?? "default", digest });
-  return digest;
+  return { image: image ?? "default", digest };
+}
+
+async function pinImage(parts: EnvironmentParts): Promise<string> {
+  const { journal } = parts;
+  const pinned = journal.state.summary.image_digest;
+  const { built, project, image, earlierImages } = journal.state;
+  if (pinned) return built ? reuseBuiltImage(parts, pinned, built) : (await findImage(parts, pinned)).digest;
+  if (!image && earlierImages.length === 0 && project.build) {
+    await awaitSnapshot(parts);
+    return pinBuiltImage(parts, project.build);
+  }
+  const pin = await pinEarlierImage(parts, () => findImage(parts, null));
+  journal.emit({ type: "image_pinned", ...pin });
+  return pin.digest;
 }
 
 async function awaitSnapshot({ journal, signal }: EnvironmentParts): Promise<void> {

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
+import type { Artifact } from "../../protocol/artifacts.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import type { EventOf } from "../../protocol/events.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import { RunSettings } from "../../protocol/settings.ts";
 import { transcribe } from "../../protocol/transcript.ts";
@@ -8,7 +8,7 @@ import { withBudget } from "../agent/budget.ts";
 import { runChat } from "../agent/chat.ts";
 import { checkLimits, limitTime } from "../agent/limits.ts";
 import { runAgent } from "../agent/loop.ts";
-import { interrupted } from "../agent/recovery.ts";
+import { interrupted, notStarted } from "../agent/recovery.ts";
 import { endsRunAs, namingFullDisk, RunEnded } from "../agent/run-ended.ts";
 import { systemPrompt } from "../agent/system-prompt.ts";
 import { connectModel } from "../models/connect.ts";
@@ -18,7 +18,9 @@ import { sandboxPaths } from "../toolbox/operation.ts";
 import { toolSchemas } from "../tools/catalogue.ts";
 import { createExecutor } from "../tools/executor.ts";
 import type { SaveArtifact } from "../tools/tool.ts";
+import { Visits } from "../visits/visits.ts";
 import { createApprover } from "./approver.ts";
+import { answered, type Ending, endingOf } from "./ending.ts";
 import { type Environment, openEnvironment } from "./environment.ts";
 import { JobSecrets } from "./job-secrets.ts";
 import { Journal } from "./journal.ts";
@@ -28,8 +30,6 @@ import { artifactSaver } from "./save-artifact.ts";
 import { sleepingAfter } from "./sleep.ts";
 import type { RunnerParts } from "./worker.ts";
 
-type Ending = Pick<EventOf<"run_finished">, "status" | "reason" | "error" | "final_text">;
-
 /** The runner is stopping, and another will go on with the job. */
 class HandedOver extends Error {}
 
@@ -38,12 +38,6 @@ class FellAsleep extends HandedOver {
   constructor(readonly heard: number) {
     super();
   }
-}
-
-function endingOf(error: unknown): Ending {
-  const reason = error instanceof RunEnded ? error.reason : "internal_error";
-  const status = reason === "cancelled" ? "cancelled" : "failed";
-  return { status, reason, error: messageOf(error) || undefined, final_text: "" };
 }
 
 /** One runner's turn at a run, from the claim until the run ends or the job is handed over. */
@@ -57,6 +51,10 @@ export class JobRun {
   private readonly handover = new AbortController();
   private readonly closers: (() => unknown)[] = [];
   private environment: Promise<Environment> | undefined;
+  private visits: Visits | undefined;
+  /** How many runs have ended under this lease. */
+  private endings = 0;
+  private stopClock = () => {};
 
   constructor(
     private readonly job: Job,
@@ -82,20 +80,18 @@ export class JobRun {
   async run(): Promise<void> {
     try {
       await this.journal.load();
-      const outcome = await this.converse().then(
-        (final_text): Ending => ({ status: "finished", reason: "answered", final_text }),
-        (error) => {
-          // An abort surfaces as whatever error the interrupted library makes of it.
-          if (this.signal.aborted)
-            return this.signal.reason instanceof HandedOver ? null : endingOf(this.signal.reason);
-          return this.handover.signal.aborted ? null : endingOf(error);
-        },
-      );
+      const outcome = await this.converse().then(answered, (error) => {
+        // An abort surfaces as whatever error the interrupted library makes of it.
+        if (this.signal.aborted) return this.signal.reason instanceof HandedOver ? null : endingOf(this.signal.reason);
+        const { aborted, reason } = this.handover.signal;
+        return reason instanceof HandedOver ? null : endingOf(aborted ? reason : error);
+      });
       this.stop.abort();
       this.lease.signal.throwIfAborted();
       await (outcome ? this.finish(outcome) : this.release());
     } finally {
       this.stop.abort();
+      this.stopClock();
       this.lease.end();
       await this.environment?.catch(() => {});
       await Promise.all(this.closers.map((close) => close()));
@@ -115,25 +111,31 @@ export class JobRun {
 
     await this.secrets.lease(lease, waiting).catch(endsRunAs("secret_error"));
     for (const event of recovery.settle(conversation.openCalls)) emit(event);
-    this.closers.push(limitTime(Date.now() - (run.startedAt ?? Date.now()), this.settings.limits, end));
-    const cancelled = journal
-      .until(() => run.cancel, signal)
-      .then(({ reason }) => new RunEnded("cancelled", reason ?? ""));
+    this.startClock(Date.now() - (run.startedAt ?? Date.now()));
+    const cancelled = (only?: "at once") =>
+      journal
+        .until(() => !(only && run.cancel?.pause) && run.cancel, signal)
+        .then(({ pause, reason = "" }) => new RunEnded(pause ? "paused" : "cancelled", reason));
     // A run woken by a cancel still opens its workspace, to leave its patch. One that came since the claim stops it.
     const wokenByCancel = (run.cancel?.seq ?? Number.POSITIVE_INFINITY) <= job.last_seq;
-    if (!wokenByCancel) cancelled.then(end, end);
+    if (!wokenByCancel) {
+      cancelled("at once").then(end, end);
+      cancelled().then((ended) => this.handover.abort(ended), end);
+    }
 
     const maxOutputTokens = this.secrets.endpoint?.max_output_tokens;
-    const model = withBudget(this.connect(), { job, client: lease.client, run, log: journal, maxOutputTokens });
+    const model = () => withBudget(this.connect(), { job, client: lease.client, run, log: journal, maxOutputTokens });
     const guards = [() => checkLimits(run, this.settings.limits), () => progress.check(emit)];
-    const agent = { model, conversation, log: journal, guards, signal: waiting };
-    if (source.kind === "none") return runChat(agent);
+    const agent = { conversation, log: journal, guards, signal: waiting };
+    // A missing endpoint is said before any sandbox starts, but a visit needs none.
+    const connected = run.isVisit ? undefined : model();
+    if (source.kind === "none") return runChat({ ...agent, model: connected ?? model() });
     await fetchSource({ job, runner, lease, journal, signal: waiting }).catch(endsRunAs("workspace_error"));
 
     const cwd = posix
       .join(sandboxPaths.workspace, source.kind === "tree" ? posix.join("/", source.subdirectory) : "")
       .replace(/\/$/, "");
-    const sleep = () => this.handover.abort(new FellAsleep(journal.heard));
+    const sleep = () => void (this.visits?.isOpen || this.handover.abort(new FellAsleep(journal.heard)));
     const approve = sleepingAfter(job.sleep_after_seconds, createApprover(journal, job.granted), sleep);
     const onClose = (close: () => Promise<void>) => this.closers.push(close);
     const environment = openEnvironment({
@@ -149,7 +151,7 @@ export class JobRun {
     });
     this.environment = environment;
     environment.catch(end);
-    if (wokenByCancel) throw await environment.then(() => cancelled);
+    if (wokenByCancel) throw await environment.then(() => cancelled());
 
     const gate = createGate({
       policy: job.policy.permissions,
@@ -162,14 +164,45 @@ export class JobRun {
     });
     const executor = createExecutor({ environment, gate, journal, saveArtifact, cwd, signal });
     const ports = describePorts(journal.state.project.services ?? {}, job.policy.egress.forwards);
-    const answer = await runAgent({
-      ...agent,
-      tools: { schemas: toolSchemas, run: executor.run },
-      system: () => systemPrompt(cwd, conversation.grounding, ports),
-    });
-    // An answer does not hide a sandbox that could not start.
-    await environment;
-    return answer;
+    this.visits = new Visits({ job, lease, journal, environment, cwd, signal });
+    return this.work(environment, this.visits, waiting, () =>
+      runAgent({
+        ...agent,
+        model: connected ?? model(),
+        tools: { schemas: toolSchemas, run: executor.run },
+        system: () => systemPrompt(cwd, conversation.grounding, ports),
+      }),
+    );
+  }
+
+  /** While a shell or a port is open, an answer ends its run but not the lease, and the next prompt finds the sandbox. */
+  private async work(opening: Promise<Environment>, visits: Visits, waiting: AbortSignal, talk: () => Promise<string>) {
+    const fixedByClaim = () => JSON.stringify([this.settings.model, this.settings.restriction]);
+    const claimed = fixedByClaim();
+    for (let hasPrompt = !this.journal.state.run.isVisit; ; hasPrompt = true) {
+      const answer = hasPrompt ? await talk() : "";
+      // An answer does not hide a sandbox that could not start.
+      const { workspace } = await opening;
+      if (hasPrompt) {
+        if (!visits.isOpen || waiting.aborted) return answer;
+        const files = await workspace.finish(this.tag).catch(endsRunAs("workspace_error"));
+        await this.logEnd({ ...answered(answer), held: true }, files);
+        this.startClock(0);
+      }
+      if (!(await visits.stay(waiting))) return "";
+      if (fixedByClaim() !== claimed) this.handOver();
+      this.startClock(0);
+    }
+  }
+
+  private startClock(elapsedMs: number): void {
+    this.stopClock();
+    this.stopClock = limitTime(elapsedMs, this.settings.limits, (ended) => this.stop.abort(ended));
+  }
+
+  /** In the names of the artifacts that the run ends with. */
+  private get tag(): string {
+    return this.endings ? `${this.job.epoch}-${this.endings + 1}` : String(this.job.epoch);
   }
 
   private connect() {
@@ -184,12 +217,13 @@ export class JobRun {
 
   /** However the run ended, its files, patch and transcript are stored before the log says that it is over. */
   private async finish(outcome: Ending): Promise<void> {
-    const { job, runner, lease, journal } = this;
+    const { journal } = this;
     let ending = outcome;
-    for (const call of journal.state.conversation.openCalls) journal.emit(interrupted(call, "the run ended"));
+    for (const call of journal.state.conversation.openCalls)
+      journal.emit(ending.reason === "paused" ? notStarted(call) : interrupted(call, "the run ended"));
 
     const environment = await this.environment?.catch(() => undefined);
-    const files = await environment?.workspace.finish().catch((error) => {
+    const files = await environment?.workspace.finish(this.tag).catch((error) => {
       const problem = `The changes could not be stored: ${messageOf(error)}`;
       ending = {
         ...ending,
@@ -199,14 +233,19 @@ export class JobRun {
       };
     });
     await environment?.egress.close();
+    await this.logEnd(ending, files || undefined);
+  }
+
+  private async logEnd(outcome: Ending, files: { changedFiles: string[]; artifacts: Artifact[] } | undefined) {
+    const { job, runner, lease, journal } = this;
+    let ending = outcome;
     const pushed =
-      ending.status === "finished"
+      ending.status === "finished" && !journal.state.run.isVisit
         ? await pushIfAsked({ job, runner, lease, journal, signal: lease.signal }).catch((error) => {
             ending = { ...ending, status: "failed", reason: "push_error", error: messageOf(error) };
             return undefined;
           })
         : undefined;
-
     const event = {
       type: "run_finished",
       ...namingFullDisk(ending),
@@ -215,7 +254,8 @@ export class JobRun {
       pushed,
     } as const;
     const text = [...journal.state.transcript, transcribe(event)].join("");
-    const transcript = await this.saveArtifact(`transcript-${job.epoch}.md`, "transcript", Buffer.from(text));
+    const transcript = await this.saveArtifact(`transcript-${this.tag}.md`, "transcript", Buffer.from(text));
+    this.endings++;
     journal.emit({ ...event, artifacts: [...event.artifacts, transcript] });
     await journal.durable();
   }

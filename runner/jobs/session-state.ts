@@ -17,6 +17,8 @@ export class SessionState {
   project: ProjectSettings = {};
   /** The image that the session asked for, or else its fetched repository. Either goes over the operator's. */
   image: string | undefined;
+  /** What the session had before it moved here. */
+  earlierImages: string[] = [];
   /** By the image's name, as a service gave it. */
   readonly serviceDigests = new Map<string, string>();
   /** Files came, or may have come, from a client or a parent session, and not from the source itself. */
@@ -47,15 +49,19 @@ export class SessionState {
     for (const fold of [this.run, this.conversation, this.progress, this.recovery, this.approvals]) fold.apply(event);
 
     const text = transcribe(event);
-    if (event.type === "run_finished" || event.type === "forked") this.transcript = [];
+    if (["run_finished", "forked", "imported"].includes(event.type)) this.transcript = [];
     else if (text) this.transcript.push(text);
   }
 
   private followProject(event: StreamEvent): void {
-    if (event.type === "session_created") this.image = event.image;
+    if (event.type === "session_created") {
+      this.image = event.image;
+      this.earlierImages = event.earlier_images ?? [];
+    }
+    if (event.type === "image_pinned" && this.earlierImages.includes(event.image)) this.image = event.image;
     if (event.type === "prompt") this.project = event.settings.project ?? this.project;
     if (event.type === "service_pinned") this.serviceDigests.set(event.image, event.digest);
-    this.clientSentFiles ||= event.type === "forked" || (event.type === "prompt" && event.awaits_snapshot);
+    this.clientSentFiles ||= ["forked", "imported"].includes(event.type) || (event.type === "prompt" && event.awaits_snapshot);
     if (event.type === "image_pinned") this.built = event.built;
     if (this.built?.setup && !this.project.setup) this.project = { ...this.project, setup: this.built.setup };
     if (event.type !== "grounded") return;

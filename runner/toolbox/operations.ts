@@ -4,12 +4,14 @@ import type { Operation } from "./operation.ts";
 import { portOperations } from "./ports.ts";
 import { serviceOperations } from "./service.ts";
 import { shellOperations } from "./shell/operations.ts";
+import { terminalOperations } from "./shell/terminal.ts";
 import { workspaceOperations } from "./workspace/operations.ts";
 
 /** All that a runner can ask of a toolbox. */
 export const operations = {
   ...lifecycleOperations,
   ...shellOperations,
+  ...terminalOperations,
   ...fileOperations,
   ...workspaceOperations,
   ...portOperations,

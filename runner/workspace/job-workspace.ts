@@ -32,10 +32,12 @@ export interface JobWorkspace {
    * With no call, it is a full capture.
    */
   capture(callId: string | null): Promise<void>;
+  /** A full capture that leaves no event if nothing has changed. Gives the changed paths. */
+  captureIfChanged(): Promise<string[]>;
   /** Resolves once every `checkpoint` event so far has been emitted. */
   stored(): Promise<void>;
   /** A last, full capture; then the patch from the base to now, and the model's commits if it made any. */
-  finish(): Promise<{ changedFiles: string[]; artifacts: Artifact[] }>;
+  finish(tag?: string): Promise<{ changedFiles: string[]; artifacts: Artifact[] }>;
 }
 
 /** Restores the sandbox's workspace to `state`. Call it before any command runs. */
@@ -73,8 +75,12 @@ class OpenWorkspace implements JobWorkspace {
     this.earlierChanges.catch(() => {});
   }
 
-  capture(callId: string | null) {
-    return this.inTurn(() => this.checkpoint(callId));
+  async capture(callId: string | null) {
+    await this.inTurn(() => this.checkpoint(callId));
+  }
+
+  async captureIfChanged() {
+    return (await this.inTurn(() => this.checkpoint(null, false))).names();
   }
 
   async stored() {
@@ -82,10 +88,10 @@ class OpenWorkspace implements JobWorkspace {
     await this.backlog.empty();
   }
 
-  finish() {
+  finish(tag = String(this.options.epoch)) {
     return this.inTurn(async () => {
       await this.checkpoint(null);
-      const artifacts = [await this.savePatch(), ...(await this.saveCommits())];
+      const artifacts = [await this.savePatch(tag), ...(await this.saveCommits(tag))];
       await this.backlog.empty();
       const changed = new ChangedFiles().add(await this.earlierChanges).add(this.ownChanges);
       return { changedFiles: changed.names(), artifacts };
@@ -98,19 +104,18 @@ class OpenWorkspace implements JobWorkspace {
     return result;
   }
 
-  private async checkpoint(callId: string | null) {
+  private async checkpoint(callId: string | null, evenIfEmpty = true): Promise<ChangedFiles> {
     const { sandbox, signal, epoch, emit, saveArtifact } = this.options;
     await this.backlog.room();
     const input = { held: this.held, thorough: callId === null };
     const spool = await this.receive((download) =>
       sandbox.call("captureChanges", input, z.null(), { signal, download }),
     );
-    let files = 0;
+    let changed = new ChangedFiles();
     if (spool.size > 0) {
       try {
-        const changed = await ChangedFiles.verify(spool.read());
+        changed = await ChangedFiles.verify(spool.read());
         this.ownChanges.add(changed);
-        files = changed.size;
       } catch (error) {
         await spool.discard();
         throw error;
@@ -122,21 +127,22 @@ class OpenWorkspace implements JobWorkspace {
     this.backlog.add(spool, async () => {
       const artifact = spool.size > 0 ? await saveArtifact(name, "checkpoint", spool.bytes()) : null;
       if (artifact) this.saved.push(artifact);
-      emit({ type: "checkpoint", call_id: callId, artifact, files });
+      if (artifact || evenIfEmpty) emit({ type: "checkpoint", call_id: callId, artifact, files: changed.size });
     });
+    return changed;
   }
 
-  private async savePatch(): Promise<Artifact> {
-    const { sandbox, signal, epoch } = this.options;
+  private async savePatch(tag: string): Promise<Artifact> {
+    const { sandbox, signal } = this.options;
     const { held } = this;
     const spool = await this.receive((download) =>
       sandbox.call("exportPatch", { held }, z.null(), { signal, download }),
     );
-    return this.save(`changes-${epoch}.patch`, "patch", spool);
+    return this.save(`changes-${tag}.patch`, "patch", spool);
   }
 
-  private async saveCommits(): Promise<Artifact[]> {
-    const { sandbox, signal, epoch, state } = this.options;
+  private async saveCommits(tag: string): Promise<Artifact[]> {
+    const { sandbox, signal, state } = this.options;
     const { head, shallow } = state.snapshot ?? { head: null, shallow: [] };
     let header = "";
     const spool = await this.receive(async (download) => {
@@ -147,7 +153,7 @@ class OpenWorkspace implements JobWorkspace {
       if (!header) return [];
       const start = await new ByteReader(spool.read(), malformedBundle).exactly(header.length);
       if (start.toString() !== header) throw malformedBundle();
-      return [await this.save(`commits-${epoch}.bundle`, "commits", spool)];
+      return [await this.save(`commits-${tag}.bundle`, "commits", spool)];
     } finally {
       await spool.discard();
     }

@@ -34,6 +34,17 @@ GET    /v1/sessions/{session}/packs/{pack}          401  ok     ok     ok    ok 
 POST   /v1/sessions/{session}/names                 401  403    ok     ok    403       ok   404      404      ok    403    403 403
 POST   /v1/sessions/{session}/rewinds               401  403    409    409   403       409  404      404      409   403    403 403
 POST   /v1/sessions/{session}/forks                 401  403    ok     ok    403       ok   404      404      ok    403    403 403
+POST   /v1/sessions/{session}/pause                 401  403    403    ok    403       ok   404      404      ok    403    403 403
+PUT    /v1/sessions/{session}/destination           401  403    403    409   403       409  404      404      409   403    403 403
+POST   /v1/imports                                  401  403    ok     ok    403       ok   404      404      ok    403    403 403
+PUT    /v1/imports/{session}/artifacts/{name}       401  403    403    409   403       409  404      404      409   403    403 403
+PUT    /v1/imports/{session}/log                    401  403    403    409   403       409  404      404      409   403    403 403
+
+PUT    /v1/sessions/{session}/tunnels/{tunnel}         401 403  ok     ok    403       ok   404      404      ok    403    403 403
+POST   /v1/sessions/{session}/tunnels/{tunnel}/packets 401 403  ok     ok    403       ok   404      404      ok    403    403 403
+GET    /v1/sessions/{session}/tunnels/{tunnel}/stream  401 403  ok     ok    403       ok   404      404      ok    403    403 403
+POST   /v1/jobs/{session}/tunnels/{tunnel}/packets     401 403  403    403   403       403  403      403      403   403    ok  403
+GET    /v1/jobs/{session}/tunnels/{tunnel}/stream      401 403  403    403   403       403  403      403      403   403    ok  403
 
 GET    /v1/runners                                  401  403    403    403   403       403  403      403      ok    403    403 403
 POST   /v1/runners                                  401  403    403    403   403       403  403      403      403   ok     403 403

@@ -68,6 +68,7 @@ const bound = "https://example.com/private.git";
 const quota = { scope: "user", name: "spare" } as const;
 const budget = { ...quota, period: "total" } as const;
 const bytes = Buffer.from("bytes");
+const packet = { offset: 0, data: "", ack: 0, repeat: false };
 const snapshot = { head: null, branch: null, commit: "a".repeat(40), shallow: [], packs: [] };
 
 async function ask({ session, client }: Job) {
@@ -111,6 +112,16 @@ const requests: Record<string, (job: Job) => Request | Promise<Request | undefin
   "PUT /v1/projects/{project}/repositories": () => ({ body: { url: bound, auth: { kind: "token" }, secret } }),
   "DELETE /v1/projects/{project}/repositories": () => ({ query: { url: bound } }),
   "POST /v1/jobs/{session}/repositories": () => ({ body: { url: bound, write: false } }),
+  // Those who get through are told that a run is under way, or that no import is awaited.
+  "PUT /v1/sessions/{session}/destination": () => ({ body: { last_seq: 3, to: { url: null, session: "a1" } } }),
+  "PUT /v1/imports/{session}/artifacts/{name}": () => ({ query: { kind: "patch" }, body: bytes }),
+  "PUT /v1/imports/{session}/log": () => ({ body: { events: [] } }),
+  "POST /v1/imports": () => ({
+    body: { project: "web", workspace: { kind: "empty" }, title: "Moved", images: [], mode: "default" },
+  }),
+  "PUT /v1/sessions/{session}/tunnels/{tunnel}": () => ({ body: { target: { kind: "shell" } } }),
+  "POST /v1/sessions/{session}/tunnels/{tunnel}/packets": () => ({ body: packet }),
+  "POST /v1/jobs/{session}/tunnels/{tunnel}/packets": () => ({ body: packet }),
   "POST /v1/runners": () => ({ body: { name: "another", slots: 1 } }),
   "POST /v1/runners/{runner}/claim": () => submit(plane).then(() => ({})),
   "POST /v1/runners/{runner}/renew": ({ token }) => ({ body: { token } }),
@@ -154,7 +165,13 @@ async function prepare(route: string, shared: boolean) {
   const job = await startJob(shared);
   const { body, query, params } = (await requests[route]?.(job)) ?? {};
   const named = { session: job.session, runner, project: "web", user: "spare", approval: "a1", name: "notes.txt" };
-  const values: Record<string, string> = { ...named, secret: "TOKEN", config: "a".repeat(64), ...params };
+  const values: Record<string, string> = {
+    ...named,
+    tunnel: crypto.randomUUID(),
+    secret: "TOKEN",
+    config: "a".repeat(64),
+    ...params,
+  };
   const [method, template] = route.split(" ");
   const url = `${plane.url}${template.replace(/\{(\w+)\}/g, (_all, name) => values[name])}?${new URLSearchParams(query)}`;
   return async (caller: string) => {

@@ -4,6 +4,7 @@ import { config } from "./config.ts";
 import { diff } from "./diff.ts";
 import { exit } from "./exit.ts";
 import { fork } from "./fork.ts";
+import { handoff } from "./handoff.ts";
 import { help } from "./help.ts";
 import { lang } from "./lang.ts";
 import { mode } from "./mode.ts";
@@ -36,6 +37,7 @@ export const commands: SlashCommand[] = [
   undo,
   redo,
   fork,
+  handoff,
   review,
   chat,
   status,

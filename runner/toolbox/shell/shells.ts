@@ -4,7 +4,8 @@ import { sandboxPaths } from "../operation.ts";
 import { Command, type StopReason } from "./command.ts";
 import { commandEnvironment } from "./environment.ts";
 import { findShell, Launcher, type Shell } from "./launcher.ts";
-import { Warden } from "./warden.ts";
+import { signalFamily } from "./processes.ts";
+import { Warden, type Watched } from "./warden.ts";
 
 /** Starting a shell blocks the toolbox for a moment, so the reply that is due goes first. */
 const STANDBY_DELAY_MS = 1;
@@ -24,7 +25,7 @@ class Shells {
   #standbyTimer: NodeJS.Timeout | undefined;
 
   constructor(
-    program: string,
+    private readonly program: string,
     private env: Record<string, string>,
     private readonly limits: SandboxLimits,
   ) {
@@ -71,6 +72,18 @@ class Shells {
       this.#scheduleStandby();
     });
     return command;
+  }
+
+  /** For a person: held to the sandbox's limits like a command, but its output is neither kept nor counted. */
+  async startInteractive(text: string, cwd: string, env: Record<string, string>): Promise<Shell> {
+    const shell = await this.#launcher.start({ ...this.env, SHELL: this.program, ...env }, true);
+    shell.run(text, cwd);
+    const watched: Watched = { shell, ending: null, witnessed: null, stop: () => signalFamily(shell, "SIGKILL") };
+    shell.exited.then((exit) => {
+      watched.ending = { ...exit, stopped: null, limit: null };
+    });
+    this.#warden.watch(watched);
+    return shell;
   }
 
   async #takeStandby(): Promise<Shell | undefined> {

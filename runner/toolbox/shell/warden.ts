@@ -10,10 +10,12 @@ import { listProcesses, membersOf } from "./processes.ts";
 const PATROL_MS = 200;
 const PATROLS_PER_CENSUS = 10;
 
+export type Watched = Pick<Command, "shell" | "ending" | "witnessed" | "stop">;
+
 /** Finds the command that ran into a limit of the whole sandbox, and stops it. */
 export class Warden {
   /** Those that run, and those that ended but may have left processes. */
-  readonly #commands = new Set<Command>();
+  readonly #commands = new Set<Watched>();
   readonly #forkWasRefused = refusedForks();
   readonly #memoryRanOut = memoryKills();
   readonly #disk: DiskGauge;
@@ -24,7 +26,7 @@ export class Warden {
     this.#disk = new DiskGauge(sandboxPaths.volume, limits.disk_mib * MiB);
   }
 
-  watch(command: Command): void {
+  watch(command: Watched): void {
     this.#commands.add(command);
     this.#timer ??= setInterval(() => this.#patrol(), PATROL_MS);
   }

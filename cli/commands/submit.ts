@@ -1,0 +1,35 @@
+import { messageOf } from "../../protocol/errors.ts";
+import { loadConfig } from "../config/load.ts";
+import { connect } from "../connect.ts";
+import { agentHome } from "../home.ts";
+import { print, printJson, say } from "../output/print.ts";
+import { naming } from "../remote/naming.ts";
+import { catchInterrupts } from "../run/interrupts.ts";
+import { submit } from "../run/submit.ts";
+import { type TaskOptions, treeFor } from "../run/task.ts";
+import { sendTree } from "../tree/send.ts";
+import { readTask } from "./exec.ts";
+
+export default async function submitTask(words: string[], options: TaskOptions): Promise<void> {
+  const prompt = await readTask(words, options);
+  const home = agentHome();
+  const [client, directory] = await Promise.all([connect(options), treeFor(options)]);
+  const config = await loadConfig(home, directory?.root, options);
+  const interrupts = catchInterrupts();
+  const { sessionId, seq, tree } = await submit(prompt, { client, config, tree: directory, options });
+  try {
+    if (tree) await sendTree({ client, sessionId, tree, home, include: config.include ?? [] });
+    interrupts.signal.throwIfAborted();
+  } catch (error) {
+    // The run would otherwise wait for files that never come.
+    const body = { reason: messageOf(error).slice(0, 4000) };
+    await client.call("POST /v1/sessions/{session}/cancel", { session: sessionId, body }).catch(() => {});
+    throw error;
+  } finally {
+    interrupts.release();
+  }
+  if (options.json) return printJson({ type: "submitted", session_id: sessionId, seq });
+  print(sessionId);
+  const named = naming(options.remote, sessionId);
+  say(`Watch it with: agent logs --follow ${named}\nGet the changes with: agent pull ${named}`);
+}
