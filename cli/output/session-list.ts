@@ -19,7 +19,7 @@ export const printSessions = (sessions: Session[], options: ListOptions, whenEmp
         PROJECT: ({ project }) => project,
         OWNER: ({ owner, shared, moved_to }) => (shared ? `${owner} (shared)` : owner),
       }),
-      STATUS: ({ status }) => status,
+      STATUS: ({ status, moved_to }) => (moved_to ? "moved" : status),
       UPDATED: ({ updated_at }) => localTime(updated_at),
       TOKENS: ({ usage }) => String(usage.input_tokens + usage.output_tokens),
       COST: ({ cost_micros }) => (cost_micros === null ? "-" : formatCost(cost_micros)),

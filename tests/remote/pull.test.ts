@@ -48,7 +48,10 @@ test("a dirty tree goes out, changes on both sides and comes back merged; a true
 
   // What the user takes out after a pull stays out.
   rmSync(join(cwd, "seen.txt"));
-  expect(await cluster.run(["pull", id], { cwd })).toMatchObject({ code: 0, stderr: "There is nothing new to pull.\n" });
+  expect(await cluster.run(["pull", id], { cwd })).toMatchObject({
+    code: 0,
+    stderr: "There is nothing new to pull.\n",
+  });
 
   const followUp = await cluster.run(["exec", "--auto", "--session", id, "sed -i 's/^line 15$/theirs/' a.txt"]);
   expect(followUp.stderr).toContain(`Get the changes with: agent pull --remote ${cluster.url} ${id}`);

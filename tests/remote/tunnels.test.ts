@@ -3,6 +3,8 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { buffer } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { connectEngine } from "../../runner/engine/connect.ts";
+import { importBusybox } from "../images/fixtures.ts";
 import type { Command } from "../support/agent.ts";
 import { Cluster } from "../support/cluster.ts";
 import { scriptedModel } from "../support/model.ts";
@@ -133,13 +135,13 @@ describe.skipIf(!hasPostgres)("tunnels", () => {
 
   test("a revoked token ends its shell, in BusyBox too, and a policy can forbid one", async () => {
     const admin = clientOf(main.url);
-    const { id } = await session("--shared", "--image", await busyboxImage());
+    const { id } = await session("--shared", "--image", await importBusybox(await connectEngine()));
     await admin.call("POST /v1/users", { body: { name: "member" } });
     const body = { role: "member" } as const;
     await admin.call("PUT /v1/projects/{project}/members/{user}", { project: "default", user: "member", body });
     const issued = await admin.call("POST /v1/tokens", { body: { label: "test", user: "member" } });
     const { type, shows, modes } = await openShell(id, { AGENT_TOKEN: issued.token });
-    type("echo $(tty) $(stty size)");
+    type("echo $(busybox tty) $(stty size)");
     await shows(/dev\/pts\/\d+ 30 80/);
     const { last_seq } = await admin.call("GET /v1/sessions/{session}", { session: id });
     await admin.call("DELETE /v1/tokens/{token}", { token: issued.id });
