@@ -19,6 +19,7 @@ export const sizeLimits = {
   /** Of a session that is forked or moved. */
   logBytes: 128 * MiB,
   artifactBytes: 4 * GiB,
+  packetBytes: 256 * KiB,
   secretBytes: 8 * KiB,
   secretCount: 100,
   treeFiles: 500_000,

@@ -1,11 +1,10 @@
 import { Duplex } from "node:stream";
 import { DrydockError } from "./errors.ts";
-import { KiB } from "./limits.ts";
+import { KiB, sizeLimits } from "./limits.ts";
 import type { Packet, Relayed } from "./tunnels.ts";
 
 /** How much an end may send before the other has acknowledged it. */
 export const LINK_WINDOW_BYTES = 1024 * KiB;
-export const PACKET_BYTES = 256 * KiB;
 const KEEP_ALIVE_MS = 10_000;
 const SILENCE_MS = 60_000;
 /** How long an end has to come back, once the control plane has seen it go. */
@@ -122,7 +121,7 @@ export class Link extends Duplex {
     this.isSending = true;
     while (!this.destroyed) {
       const from = this.sent - this.acknowledged;
-      const bytes = this.unacknowledged.subarray(from, Math.min(from + PACKET_BYTES, LINK_WINDOW_BYTES));
+      const bytes = this.unacknowledged.subarray(from, Math.min(from + sizeLimits.packetBytes, LINK_WINDOW_BYTES));
       if (bytes.length === 0 && !this.owesPacket) break;
       const packet = {
         offset: this.sent,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { PACKET_BYTES } from "./link.ts";
+import { sizeLimits } from "./limits.ts";
 
 /** What a tunnel leads to in a session's sandbox. */
 export const TunnelTarget = z.discriminatedUnion("kind", [
@@ -11,7 +11,7 @@ export type TunnelTarget = z.infer<typeof TunnelTarget>;
 export const Packet = z.strictObject({
   /** Where `data` starts among the sender's bytes. */
   offset: z.int().min(0),
-  data: z.base64().max(Math.ceil(PACKET_BYTES / 3) * 4),
+  data: z.base64().max(Math.ceil(sizeLimits.packetBytes / 3) * 4),
   /** How many of the receiver's bytes have arrived. */
   ack: z.int().min(0),
   /** Asks for all that follows `ack` again, and for an answer even if there is nothing. */

@@ -20,8 +20,8 @@ import { latestServer } from "../team/logins.ts";
 import { readRepositoryConfig } from "../team/repository-trust.ts";
 import { locateTree } from "../tree/locate.ts";
 
-/** Moves a local session to a server. If it was working, it goes on there. Gives its id there. */
-export async function handOff(local: Client, old: Session, options: TaskOptions & { remote: string }): Promise<string> {
+/** Moves a local session to a server. If it was working, it goes on there. Gives its id and model there. */
+export async function handOff(local: Client, old: Session, options: TaskOptions & { remote: string }) {
   const { remote, shared, model, image } = options;
   if (old.moved_to) throw new UsageError(`Session ${old.id} ${describeMove(old.moved_to)}. Go on there.`);
   const home = agentHome();
@@ -48,7 +48,8 @@ export async function handOff(local: Client, old: Session, options: TaskOptions 
       if (tree && isDelivered(old, undefined)) new Pulled(home, tree, session).inherit(old.id, source.log);
     },
   });
-  if (!source.isUnfinished) return session;
+  const moved = { session, model: settings.model };
+  if (!source.isUnfinished) return moved;
   const ask = options.ask ?? source.run.settings?.approvals === "ask";
   const resumed = { ...options, ...settings, auto: false, ask, session };
   await submit(GO_ON, { client, config: { ...config, model: undefined }, tree: undefined, options: resumed }).catch(
@@ -59,14 +60,14 @@ export async function handOff(local: Client, old: Session, options: TaskOptions 
       });
     },
   );
-  return session;
+  return moved;
 }
 
 export default async function handoff(prefix: string | undefined, options: TaskOptions): Promise<void> {
   const remote = options.remote ?? latestServer();
   const local = await connect({});
   const old = await findSession(local, prefix);
-  const session = await handOff(local, old, { ...options, remote });
+  const { session } = await handOff(local, old, { ...options, remote });
   if (options.json) return printJson({ type: "moved", session_id: session, from: old.id });
   print(session);
   say(`Join it with: agent --remote ${remote} attach ${session}`);

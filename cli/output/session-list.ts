@@ -17,7 +17,7 @@ export const printSessions = (sessions: Session[], options: ListOptions, whenEmp
       SESSION: ({ id }) => id,
       ...(options.remote && {
         PROJECT: ({ project }) => project,
-        OWNER: ({ owner, shared, moved_to }) => (shared ? `${owner} (shared)` : owner),
+        OWNER: ({ owner, shared }) => (shared ? `${owner} (shared)` : owner),
       }),
       STATUS: ({ status, moved_to }) => (moved_to ? "moved" : status),
       UPDATED: ({ updated_at }) => localTime(updated_at),

@@ -196,7 +196,6 @@ export class App {
     await this.detach();
     this.options.remote = remote;
     this.connection = undefined;
-    this.model = undefined;
     await this.readProject();
   }
 

@@ -61,7 +61,8 @@ export class SessionState {
     if (event.type === "image_pinned" && this.earlierImages.includes(event.image)) this.image = event.image;
     if (event.type === "prompt") this.project = event.settings.project ?? this.project;
     if (event.type === "service_pinned") this.serviceDigests.set(event.image, event.digest);
-    this.clientSentFiles ||= ["forked", "imported"].includes(event.type) || (event.type === "prompt" && event.awaits_snapshot);
+    this.clientSentFiles ||=
+      ["forked", "imported"].includes(event.type) || (event.type === "prompt" && event.awaits_snapshot);
     if (event.type === "image_pinned") this.built = event.built;
     if (this.built?.setup && !this.project.setup) this.project = { ...this.project, setup: this.built.setup };
     if (event.type !== "grounded") return;

@@ -113,11 +113,10 @@ test("a handoff that fails midway loses nothing, and /handoff takes it up and fo
   await ui.shows("The session is now on", "echo second > a.txt", ARMED);
   expect(served.toolResults()).toEqual([expect.stringContaining("never started")]);
   ui.keys("1");
-  await ui.shows("Written.");
+  await ui.shows("Written.", "openai/large ·");
   await machine.run(["pull", "--remote", cluster.url, (await onServer())[0].id], { cwd });
   expect(read(cwd, "a.txt")).toBe("second\n");
   expect((await machine.run(["sessions"])).stdout).toContain("moved");
-  console.log(ui.all());
 });
 
 test("an imported log forges no author, approval, usage or image, and none of its calls is run", async () => {

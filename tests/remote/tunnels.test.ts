@@ -9,6 +9,7 @@ import type { Command } from "../support/agent.ts";
 import { Cluster } from "../support/cluster.ts";
 import { scriptedModel } from "../support/model.ts";
 import { hasPostgres, type Postgres, startPostgres } from "../support/postgres.ts";
+import { available } from "../support/programs.ts";
 import { ofType } from "../support/scenario.ts";
 import { openUi, RESTORED } from "../tui/ui.ts";
 import { clientOf, eventIn, logOf, obey, read } from "./rig.ts";
@@ -133,24 +134,27 @@ describe.skipIf(!hasPostgres)("tunnels", () => {
     expect(ofType(log, "run_started")).toHaveLength(2);
   });
 
-  test("a revoked token ends its shell, in BusyBox too, and a policy can forbid one", async () => {
-    const admin = clientOf(main.url);
-    const { id } = await session("--shared", "--image", await importBusybox(await connectEngine()));
-    await admin.call("POST /v1/users", { body: { name: "member" } });
-    const body = { role: "member" } as const;
-    await admin.call("PUT /v1/projects/{project}/members/{user}", { project: "default", user: "member", body });
-    const issued = await admin.call("POST /v1/tokens", { body: { label: "test", user: "member" } });
-    const { type, shows, modes } = await openShell(id, { AGENT_TOKEN: issued.token });
-    type("echo $(busybox tty) $(stty size)");
-    await shows(/dev\/pts\/\d+ 30 80/);
-    const { last_seq } = await admin.call("GET /v1/sessions/{session}", { session: id });
-    await admin.call("DELETE /v1/tokens/{token}", { token: issued.id });
-    await shows(/agent: .*token/, "exit 1\n");
-    expect(await modes()).toBe(RESTORED);
-    await eventIn(admin, id, ({ type }) => type === "run_finished", last_seq);
+  test.skipIf(!available("busybox"))(
+    "a revoked token ends its shell, in BusyBox too, and a policy can forbid one",
+    async () => {
+      const admin = clientOf(main.url);
+      const { id } = await session("--shared", "--image", await importBusybox(await connectEngine()));
+      await admin.call("POST /v1/users", { body: { name: "member" } });
+      const body = { role: "member" } as const;
+      await admin.call("PUT /v1/projects/{project}/members/{user}", { project: "default", user: "member", body });
+      const issued = await admin.call("POST /v1/tokens", { body: { label: "test", user: "member" } });
+      const { type, shows, modes } = await openShell(id, { AGENT_TOKEN: issued.token });
+      type("echo $(busybox tty) $(stty size)");
+      await shows(/dev\/pts\/\d+ 30 80/);
+      const { last_seq } = await admin.call("GET /v1/sessions/{session}", { session: id });
+      await admin.call("DELETE /v1/tokens/{token}", { token: issued.id });
+      await shows(/agent: .*token/, "exit 1\n");
+      expect(await modes()).toBe(RESTORED);
+      await eventIn(admin, id, ({ type }) => type === "run_finished", last_seq);
 
-    const policy = { permissions: { widest_mode: "read-only" } } as const;
-    await admin.call("PUT /v1/projects/{project}/policy", { project: "default", body: { policy } });
-    await openUi(edge.user, `shell --remote ${edge.url} ${id}`).shows("The policy allows no shell", "exit 1\n");
-  });
+      const policy = { permissions: { widest_mode: "read-only" } } as const;
+      await admin.call("PUT /v1/projects/{project}/policy", { project: "default", body: { policy } });
+      await openUi(edge.user, `shell --remote ${edge.url} ${id}`).shows("The policy allows no shell", "exit 1\n");
+    },
+  );
 });

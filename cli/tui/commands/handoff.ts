@@ -22,8 +22,9 @@ export const handoff: SlashCommand = {
       import("../../commands/handoff.ts"),
     ]);
     const options = { cwd: app.options.cwd, project: app.options.project, remote, mode: app.mode, ask: true };
-    const session = await handOff(client, old, options);
+    const { session, model } = await handOff(client, old, options);
     await app.moveTo(remote);
+    app.model = model;
     app.transcript.note(
       t(
         `The session is now on ${remote}. Get its changes with: agent pull --remote ${remote} ${session}`,

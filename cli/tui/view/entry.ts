@@ -1,5 +1,6 @@
 import type { Entry } from "../../../protocol/dialogue.ts";
 import type { ApprovalAnswer, EventOf } from "../../../protocol/events.ts";
+import { describeMove } from "../../../protocol/summary.ts";
 import { t } from "../language.ts";
 import { settledCall } from "./call.ts";
 import { markdown } from "./markdown.ts";
@@ -89,6 +90,11 @@ function remarkOn(entry: Entry, { withAuthors }: Layout): string | undefined {
       return t(`The files are back at step ${entry.step}.`, `文件已回到第 ${entry.step} 步。`);
     case "forked":
       return t(`Forked from ${entry.parent} at step ${entry.step}.`, `从 ${entry.parent} 的第 ${entry.step} 步分叉。`);
+    case "moved":
+      return t(
+        `The session ${describeMove(entry.to)}.`,
+        `会话已移到${entry.to.url ? ` ${entry.to.url}` : "用户本机"}，编号 ${entry.to.session}。`,
+      );
     case "notice":
       return entry.text;
     default:
