@@ -8,6 +8,7 @@ import { ARMED, count, openUi, READY, userTexts } from "./ui.ts";
 
 const machine = new Machine();
 machine.configure({
+  policy: { permissions: { deny: [{ command: "mkdir" }] } },
   prices: { "openai/scripted": { input: 100, output: 100 } },
   context_tokens: { "openai/scripted": 20_000 },
 });
@@ -117,6 +118,8 @@ test("the model sees a !command and an image afterwards, and --continue and --re
   const { ui, model, cwd, read } = await start("", answer("A red dot."), answer("Still here."));
   await ui.enter("!echo made > out.txt; echo sum$((2+3))");
   await ui.shows("│ sum5", "Changed 1 file: out.txt", READY);
+  await ui.enter("!mkdir out");
+  await ui.shows("Refused by policy", READY);
   expect(model.requests).toEqual([]);
 
   writeFiles(machine.root, { "a dot.png": "picture" });
@@ -124,7 +127,7 @@ test("the model sees a !command and an image afterwards, and --continue and --re
   await ui.shows('@"');
   ui.keys("Enter");
   await ui.shows("images attached: 1", "● A red dot.", READY);
-  const [command, picture] = userTexts(model.requests[0]);
+  const [command, , picture] = userTexts(model.requests[0]);
   expect(command).toMatch(/<command>echo made.*<\/command>\n<output>\nsum5/);
   expect(picture[1].image_url.url).toBe(`data:image/png;base64,${btoa("picture")}`);
   expect(read("out.txt")).toBe("made\n");

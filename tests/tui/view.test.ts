@@ -142,3 +142,10 @@ test("a user's command whose run was abandoned still reaches the model as the us
     { role: "user", text: "What happened?" },
   ]);
 });
+
+test("Markdown that would stall or overflow the parser is shown as it was written", () => {
+  for (const text of ["> - ".repeat(1200), "[a](".repeat(1200), "**a** ".repeat(800)]) {
+    const shown = entryLines(reply(text), { width: 80, unfolded: false, withAuthors: false }).join("");
+    expect(shown.replace(/[● ]/g, "")).toBe(text.replaceAll(" ", ""));
+  }
+});

@@ -1,3 +1,4 @@
+import { visibleWidth } from "@earendil-works/pi-tui";
 import type { CallEntry } from "../../../protocol/dialogue.ts";
 import type { EventOf, ToolCall } from "../../../protocol/events.ts";
 import { keyName } from "../input/keys.ts";
@@ -64,7 +65,10 @@ function outcomeMark(outcome: EventOf<"tool_result">["outcome"]): string {
 
 function heading(start: string, { verb, target }: Intent, detail: string, width: number): string {
   const end = detail && `  ${detail}`;
-  return clip(`${start}${bold(verb)} ${oneLine(target, width - 14 - verb.length)}`.trimEnd() + end, width);
+  return clip(
+    `${start}${bold(verb)} ${oneLine(target, width - visibleWidth(`${start}${verb} ${end}`))}`.trimEnd() + end,
+    width,
+  );
 }
 
 const gutter = (lines: string[]) => (look.plain ? lines : lines.map((line) => `  ${dim("│")} ${line}`));
