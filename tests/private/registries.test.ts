@@ -3,7 +3,6 @@ import { Policy, Registry } from "../../protocol/policy.ts";
 import { RepositoryPolicy, withRepository } from "../../protocol/repository-policy.ts";
 import { check } from "../../runner/egress/decide.ts";
 import { startProxy } from "../egress/harness.ts";
-import { mavenImage } from "../egress/maven-image.ts";
 import { available } from "../support/programs.ts";
 import { ofType } from "../support/scenario.ts";
 import { DEV, LEAD, OUTSIDER, searchFor, startCompany } from "./company.ts";
@@ -63,7 +62,7 @@ test.skipIf(!available("mmdebstrap"))("Maven installs a jar", { timeout: COLD_IM
   const command = `mvn -B --strict-checksums validate && sha256sum <~/.m2/repository/corp/greet/1.0/greet-1.0.jar
     ${searchFor(...packages.basicLogins)}`;
   const cwd = company.cluster.user.project({ "pom.xml": pom });
-  const { output, events } = await company.exec(DEV, command, ["--image", await mavenImage()], cwd);
+  const { output, events } = await company.exec(DEV, command, ["--image", "drydock/java"], cwd);
   expect(output).toMatch(new RegExp(`BUILD SUCCESS.*${sha256(packages.jar)}  -\nsearched`, "s"));
   expect(ofType(events, "egress").filter(({ allowed }) => !allowed)).toEqual([]);
 });
