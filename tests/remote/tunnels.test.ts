@@ -31,12 +31,14 @@ describe.skipIf(!hasPostgres)("tunnels", () => {
   let postgres: Postgres;
   let [main, edge]: Cluster[] = [];
   let edgeProcess: Command;
+  let runner: Command;
 
   beforeAll(async () => {
     [model, postgres] = await Promise.all([scriptedModel(Array(20).fill(obey)), startPostgres()]);
     [main, edge] = [1, 2].map(() => new Cluster({ ...model.env, DATABASE_URL: postgres.url }));
+    main.server.configure({ sleep_after_seconds: 0.2 });
     await main.serve();
-    [edgeProcess] = await Promise.all([edge.serve(), main.addRunner()]);
+    [edgeProcess, runner] = await Promise.all([edge.serve(), main.addRunner()]);
   });
   afterAll(async () => {
     await Promise.all([edge.close(), main.close(), model.close()]);
@@ -132,6 +134,21 @@ describe.skipIf(!hasPostgres)("tunnels", () => {
     const log = await logOf(clientOf(main.url), id);
     expect(ofType(log, "run_finished").map(({ held }) => held)).toEqual([undefined, true, true, undefined]);
     expect(ofType(log, "run_started")).toHaveLength(2);
+  });
+
+  test("a forward wakes a sleeping run, keeps it awake, and finds the next runner's sandbox", async () => {
+    const client = clientOf(main.url);
+    const { id } = await session();
+    await main.run(["submit", "--ask", "--session", id, "touch approved"]);
+    await eventIn(client, id, ({ type }) => type === "asleep");
+    const forward = edge.start(["forward", id, "3000", "--local-port", "0"]);
+    await forward.printed(/Forwarding/);
+    await runner.stop();
+    runner = await main.addRunner();
+    await forward.printed(/Forwarding.*\nForwarding/);
+    await main.run(["cancel", id]);
+    expect(await forward.done()).toMatchObject({ code: 1, stderr: expect.stringContaining("The sandbox was stopped") });
+    expect(ofType(await logOf(client, id), "tool_result").at(-1).outcome).toBe("interrupted");
   });
 
   test.skipIf(!available("busybox"))(
