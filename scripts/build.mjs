@@ -41,6 +41,9 @@ const IN_MAIN_FILE = ["cli/dispatch.ts", "cli/commands/exec.ts", "cli/tree/send.
 const TERMINAL = "cli/tui/command.ts";
 const OUTSIDE_TERMINAL = [
   "cli/tui/view/highlight.ts",
+  "cli/commands/handoff.ts",
+  "cli/config/edit.ts",
+  "cli/config/explain.ts",
   "cli/config/parse.ts",
   "cli/config/save.ts",
   "protocol/settings.ts",

@@ -15,15 +15,19 @@ export function inert(text: string): string {
   return inWorkflow() ? shown.replace(/^([^\S\n]*)::/gm, "$1\u200b::").replaceAll("##[", "#\u200b#[") : shown;
 }
 
-let diverted: ((text: string) => void) | undefined;
+/** Not a variable of this module, since the files that the terminal loads later each have their own copy of it. */
+const DIVERTED = Symbol.for("drydock.output");
+
+type Diversion = ((text: string) => void) | undefined;
 
 /** While the terminal interface has the screen, lines go through it. */
-export function divertOutput(to: typeof diverted): void {
-  diverted = to;
-}
+export const divertOutput = (to: Diversion) => void Reflect.set(process, DIVERTED, to);
 
-const writeLine = (stream: NodeJS.WriteStream, text: string) =>
-  diverted ? diverted(text) : void stream.write(`${inert(text)}\n`);
+function writeLine(stream: NodeJS.WriteStream, text: string): void {
+  const diverted: Diversion = Reflect.get(process, DIVERTED);
+  if (diverted) diverted(text);
+  else stream.write(`${inert(text)}\n`);
+}
 
 /** A line of the command's result. */
 export const print = (text: string) => writeLine(process.stdout, text);

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
+import { builtFile } from "../../runner/installation.ts";
 import { Machine, writeFiles } from "../support/agent.ts";
 import { answer, ownMachine, script } from "../support/scenario.ts";
 import { count, openUi, READY, RESTORED, userTexts } from "./ui.ts";
@@ -51,7 +52,7 @@ test("files and commands complete, history outlasts the process, and $EDITOR wri
   for (const [name, shown] of [
     ["usage", /Output +\d/],
     ["tools", "A chat has no tools"],
-    ["config", "model: openai/scripted"],
+    ["config", /model +openai\/scripted \(environment\)/],
     ["status", /Runs on +this machine/],
     ["help", "shift\\+tab +Next"],
     ["nothing", "There is no /nothing"],
@@ -159,4 +160,8 @@ test("without a terminal, or with a misplaced word, it says what to run", async 
   expect((await machine.run(["sesions"])).stderr).toContain("Did you mean sessions?");
   expect((await machine.run(["--auto", "sessions"])).stderr).toContain("A command goes before its options");
   expect((await machine.run(["--remote"])).stderr).toContain("agent login");
+});
+
+test("the terminal's own file holds neither zod nor yaml: OUTSIDE_TERMINAL in the build lists what needs them", () => {
+  expect(/ZodError|YAMLParseError/.exec(readFileSync(builtFile("cli-tui-command.mjs"), "utf8"))?.[0]).toBeUndefined();
 });
