@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { SessionState } from "../../runner/jobs/session-state.ts";
 import { createExecutor } from "../../runner/tools/executor.ts";
 import { testSandbox } from "../support/sandbox.ts";
 
@@ -22,7 +23,7 @@ test("neighbouring reads run together, and a write runs alone and is captured be
       services: { takeNews: () => [] },
     }),
     gate: { refusal: async () => undefined, deniedPaths: () => [] },
-    journal: { emit: (event) => results.push(`${event.call_id} ${event.outcome}`) },
+    journal: { state: new SessionState(), emit: (event) => results.push(`${event.call_id} ${event.outcome}`) },
   } as any);
 
   const names = ["write", "write", "read", "read"];
