@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { messageOf } from "../../protocol/errors.ts";
 import { type RunnerParts, Worker } from "../../runner/jobs/worker.ts";
 import { prepareShellParser } from "../../runner/permissions/judge.ts";
 import { createDockerSandboxes } from "../../runner/sandbox/docker/index.ts";
@@ -26,7 +25,6 @@ function companyNetwork(): RunnerParts["network"] {
 /** Runs jobs until `stopped` resolves, then hands them over and removes its containers. */
 export async function runRunner({ home, client, ...options }: Options, stopped: Promise<void>): Promise<void> {
   const sandboxes = createDockerSandboxes({ home, log: options.log });
-  if (!options.local) sandboxes.tidy().catch((error) => options.log.warn(messageOf(error)));
   const stopKeeping = keepCaches(home, sandboxes, options.log);
   const worker = new Worker({
     ...options,

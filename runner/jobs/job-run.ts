@@ -21,6 +21,7 @@ import type { SaveArtifact } from "../tools/tool.ts";
 import { Visits } from "../visits/visits.ts";
 import { createApprover } from "./approver.ts";
 import { answered, type Ending, endingOf } from "./ending.ts";
+import type { EngineWatch } from "./engine-watch.ts";
 import { type Environment, openEnvironment } from "./environment.ts";
 import { JobSecrets } from "./job-secrets.ts";
 import { Journal } from "./journal.ts";
@@ -60,6 +61,7 @@ export class JobRun {
     private readonly job: Job,
     private readonly lease: Lease,
     private readonly runner: RunnerParts,
+    private readonly engine: EngineWatch,
   ) {
     this.secrets = new JobSecrets(job, job.endpoint ?? runner.providers[job.model.split("/")[0] ?? ""]);
     this.journal = new Journal(job, lease, this.secrets);
@@ -232,6 +234,8 @@ export class JobRun {
         error: [ending.error, problem].filter(Boolean).join("\n"),
       };
     });
+    // If the fault is this runner's engine, the job is given up, and another runner goes on with it.
+    if (ending.status === "failed" && this.environment) await this.engine.require();
     await environment?.egress.close();
     await this.logEnd(ending, files || undefined);
   }

@@ -9,6 +9,7 @@ import type { ModelEndpoint } from "../../protocol/settings.ts";
 import type { EgressOptions } from "../egress/egress.ts";
 import type { Sandboxes } from "../sandbox/sandbox.ts";
 import { traced } from "../traced.ts";
+import { EngineWatch } from "./engine-watch.ts";
 import { JobRun } from "./job-run.ts";
 import { Lease } from "./lease.ts";
 
@@ -40,8 +41,11 @@ export class Worker {
   private readonly running = new Map<JobRun, { lease: Lease; done: Promise<void> }>();
   private readonly endings = new EventEmitter();
   private readonly draining = new AbortController();
+  private readonly engine: EngineWatch;
 
-  constructor(private readonly parts: RunnerParts) {}
+  constructor(private readonly parts: RunnerParts) {
+    this.engine = new EngineWatch(parts);
+  }
 
   /** Resolves after `drain`; rejects when the control plane refuses this runner. */
   async work(): Promise<void> {
@@ -50,17 +54,21 @@ export class Worker {
     const register = async () => (await client.call("POST /v1/runners", { body: { name, slots }, signal })).id;
     try {
       let runner = await register();
+      await this.engine.untilUp(signal);
       log.info({ runner, slots }, "runner ready");
       for (;;) {
         if (this.running.size >= slots) await once(this.endings, "ended", { signal });
+        if (this.engine.down.aborted) await this.engine.untilUp(signal);
         try {
           const { job } = await client.call("POST /v1/runners/{runner}/claim", {
             runner,
-            signal,
+            signal: AbortSignal.any([signal, this.engine.down]),
             idleMs: CLAIM_IDLE_MS,
           });
           if (job) this.start(job, runner);
+          else await this.engine.untilUp(signal);
         } catch (error) {
+          if (this.engine.down.aborted) continue;
           if (isKind(error, "not_found")) runner = await register();
           else if (isKind(error, "internal") || isKind(error, "disk_full"))
             await sleep(1000, log.error(messageOf(error)), { signal });
@@ -87,7 +95,7 @@ export class Worker {
   private start(job: Job, runner: string): void {
     const log = this.parts.log.child({ session: job.session_id, epoch: job.epoch });
     const lease = new Lease(this.parts.client, runner, job);
-    const run = new JobRun(job, lease, this.parts);
+    const run = new JobRun(job, lease, this.parts, this.engine);
     const attributes = {
       "gen_ai.operation.name": "invoke_agent",
       "gen_ai.conversation.id": job.session_id,

@@ -61,6 +61,8 @@ export interface Ledger {
 /** All that is particular to one kind of container engine. */
 export interface Backend {
   ledger: Ledger;
+  /** Fails in bounded time, with the cause, unless the engine answers. */
+  ping(): Promise<void>;
   resolveImage: Sandboxes["resolveImage"];
   /** Starts `command` in a hardened container. A failure leaves no container. */
   start(spec: ContainerSpec, command: string[], signal: AbortSignal): Promise<Container>;

@@ -90,8 +90,8 @@ export interface Sandboxes {
   seeds(): Promise<string[]>;
   /** Removes the volumes that are past the limits and not in use. */
   prune(limits: CacheLimits): Promise<Freed[]>;
-  /** Removes what a killed runner left behind. Otherwise that waits for the first job. */
-  tidy(): Promise<void>;
+  /** Fails with the cause unless the engine answers. Like any first use, it removes what a killed runner left behind. */
+  check(): Promise<void>;
   /** Removes every container, the pool's too. */
   close(): Promise<void>;
 }

@@ -100,7 +100,7 @@ export function createSandboxes(connect: () => Promise<Backend>, options: Sandbo
     builder,
     prune,
 
-    tidy: async () => void (await connected()),
+    check: async () => (await connected()).backend.ping(),
 
     close() {
       closing ??= close();

@@ -10,6 +10,7 @@ import { sandboxPaths } from "../../toolbox/operation.ts";
 import type { Backend, Container, ContainerSpec, SandboxLog, ServiceContainer, ServiceSpec } from "../backend.ts";
 import type { Freed } from "../eviction.ts";
 import type { PullOptions } from "../sandbox.ts";
+import { unlessAborted } from "../session-sandbox.ts";
 import type { ToolboxSettings } from "../toolbox.ts";
 import { attach } from "./attach.ts";
 import { containerOptions, environmentOf, SANDBOX_USER } from "./hardening.ts";
@@ -20,6 +21,8 @@ import { programOf, serviceOptions } from "./service-options.ts";
 import { holdFreeSlots, holdSlots, type Slot } from "./slots.ts";
 import { ensureToolboxVolume, removeOldToolboxVolumes, type ToolboxVolume } from "./toolbox-volume.ts";
 import { Volumes } from "./volumes.ts";
+
+const PING_MS = 20_000;
 
 type OnProgress = (text: string) => void;
 const silently: OnProgress = () => {};
@@ -163,6 +166,12 @@ class DockerBackend implements Backend {
       engineCpus: this.engineCpus,
       labels: this.#labels,
     }));
+  }
+
+  async ping(): Promise<void> {
+    await unlessAborted(this.docker.ping(), AbortSignal.timeout(PING_MS)).catch((error) =>
+      Promise.reject(explained(error)),
+    );
   }
 
   removeVolume(volume: string): Promise<void> {
