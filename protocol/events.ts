@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Artifact } from "./artifacts.ts";
-import { PermissionMode } from "./policy.ts";
+import { PermissionMode, Restriction } from "./policy.ts";
 import { Built, RepositoryConfig } from "./project.ts";
 import { RunSettings } from "./settings.ts";
 import { TunnelTarget } from "./tunnels.ts";
@@ -123,7 +123,12 @@ const serverEvents = [
   /** An undo or a redo: the files are those of an earlier version again, which `step` had. */
   event("rewound", { version: z.int(), step: z.int(), redo: z.boolean(), author: z.string() }),
   /** All before this was copied from `parent`. */
-  event("forked", { parent: z.string(), step: z.int() }),
+  event("forked", {
+    parent: z.string(),
+    step: z.int(),
+    /** The one that came with the files, in a fork that starts before the first prompt. */
+    restriction: Restriction.optional(),
+  }),
   /** All before this happened elsewhere, and rests on the word of `author`. */
   event("imported", { author: z.string() }),
   event("moved", { to: Destination, author: z.string() }),

@@ -1,5 +1,6 @@
 import type { Artifact } from "./artifacts.ts";
 import type { EventBody, EventType, StoredEvent } from "./events.ts";
+import type { Restriction } from "./policy.ts";
 import { noUsage } from "./summary.ts";
 import { type Step, Timeline } from "./timeline.ts";
 
@@ -35,7 +36,14 @@ export function forkLog(parent: string, log: StoredEvent[], at: Step | undefined
       tool_calls: event.tool_calls.filter(({ id }) => answered.has(id)),
     };
   });
-  return [...events, { type: "forked", parent, step: answered.size }];
+  const restriction = events.some(({ type }) => type === "prompt") ? undefined : firstRestriction(log);
+  return [...events, { type: "forked", parent, step: answered.size, restriction }];
+}
+
+/** The rules that came with a session's files, and hold for all its runs. */
+export function firstRestriction(log: EventBody[]): Restriction | undefined {
+  const first = log.find((event) => event.type === "prompt" || event.type === "forked");
+  return first?.type === "prompt" ? first.settings.restriction : first?.restriction;
 }
 
 /** Events of one log, as they must read in another where they are numbered from `first`. */

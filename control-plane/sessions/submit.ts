@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
 import type { z } from "zod";
 import { DrydockError } from "../../protocol/errors.ts";
+import { firstRestriction } from "../../protocol/fork.ts";
 import { checkGitRef, checkGitUrl } from "../../protocol/git-url.ts";
 import { type Restriction, restrict } from "../../protocol/policy.ts";
 import type { NewPrompt, NewSession, Submitted } from "../../protocol/sessions.ts";
@@ -175,9 +176,10 @@ export async function withFirstRestriction({ tx, session, rows }: Draft, own: Re
     .selectFrom("events")
     .select("json")
     .where("session_id", "=", session.id)
-    .where("type", "=", "prompt");
-  const first = await prompts.orderBy("seq").limit(1).executeTakeFirst();
-  return first ? restrict(own, JSON.parse(first.json).settings.restriction) : own;
+    .where("type", "in", ["prompt", "forked"]);
+  const oldest = await prompts.orderBy("seq").limit(1).execute();
+  const first = firstRestriction(oldest.map(({ json }) => JSON.parse(json)));
+  return first ? restrict(own, first) : own;
 }
 
 /** Records the receipt under the idempotency key, or returns the one already there. A twin in flight is waited for. */

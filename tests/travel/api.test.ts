@@ -114,6 +114,20 @@ onEachDatabase((start) => {
     expect((await read(plane, fork.session_id)).shared).toBe(false);
   });
 
+  it("holds a fork at any step, and its own forks, to the rules that came with the files", async () => {
+    const plane = await start();
+    const deny = [{ host: "first.test" }];
+    let { session, append } = await startJob(plane, { settings: { restriction: { egress: { deny } } } });
+    await append(finished());
+    for (const at of [undefined, "0", "0", undefined]) {
+      session = (await plane.admin.call("POST /v1/sessions/{session}/forks", { session, body: { at } })).session_id;
+      await prompt(plane, session);
+      const next = await claim(plane);
+      expect(next.job.policy.egress.deny).toEqual(deny);
+      await next.append(said(next.job.last_seq), finished());
+    }
+  });
+
   it("forks a long, running session once its step is stored, and once for each key", async () => {
     const plane = await start();
     const { session, store, append } = await stepped(plane);
@@ -125,8 +139,8 @@ onEachDatabase((start) => {
       });
     await expect(fork("1")).rejects.toMatchObject(refused("conflict"));
     await store();
-    const { session_id } = await fork("1");
-    expect((await fork("1")).session_id).toBe(session_id);
+    const [{ session_id }, ...repeats] = await Promise.all([fork("1"), fork("1"), fork("1")]);
+    expect([...repeats, await fork("1")]).toMatchObject(Array(3).fill({ session_id }));
     expect(await read(plane, session_id)).toMatchObject({
       status: "finished",
       forked_from: session,
