@@ -9,9 +9,12 @@ import { sizeLimits } from "./limits.ts";
  *   "drydock-changes" version:1
  *   ( pathLength:2  mode:2 id:20  mode:2 id:20  size:6  path  bytes )*     before, then after; mode 0 is "absent"
  *   an entry header of zeros
+ *
+ * An `after` mode of 1 is "absent" too, for a file that is still on the disk but has become ignored.
  */
 const MAGIC = Buffer.from("drydock-changes");
 const VERSION = 1;
+const IGNORED = 1;
 const AT = { before: 2, after: 24, size: 46, end: 52 };
 
 export const changesetLimits = {
@@ -34,6 +37,8 @@ export interface Change {
   path: Buffer;
   before: FileVersion | null;
   after: FileVersion | null;
+  /** It reads as deleted only because an ignore rule now leaves it out. */
+  ignored?: true | undefined;
   /** The length and the bytes of `after`; none for a deletion. */
   size: number;
   content: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -55,6 +60,7 @@ export async function* writeChangeset(changes: readonly Change[]): AsyncGenerato
       header.writeUInt16BE(Number.parseInt(version.mode, 8), AT[side]);
       header.write(version.id, AT[side] + 2, "hex");
     }
+    if (change.ignored) header.writeUInt16BE(IGNORED, AT.after);
     header.writeUIntBE(change.size, AT.size, 6);
     yield Buffer.concat([header, change.path]);
     yield* change.content;
@@ -76,7 +82,7 @@ export async function* readChangeset(source: AsyncIterable<Uint8Array>): AsyncGe
     for (let entries = 1; ; entries++) {
       const header = await input.exactly(AT.end);
       if (header.every((byte) => byte === 0)) break;
-      const { pathLength, before, after, size } = parseHeader(header);
+      const { pathLength, before, after, ignored, size } = parseHeader(header);
       if (!after && pastDeletions) throw damaged("a deletion follows a write");
       pastDeletions = after !== null;
       contentBytes += size;
@@ -85,7 +91,8 @@ export async function* readChangeset(source: AsyncIterable<Uint8Array>): AsyncGe
       if (!isTreePath(path.toString("latin1"))) throw damaged("a path leaves the tree or enters a .git folder");
       const chunks = verified(input, size, after);
       // With no `return`, a consumer that stops early leaves the rest to be skipped below.
-      yield { path, before, after, size, content: { [Symbol.asyncIterator]: () => ({ next: () => chunks.next() }) } };
+      const content = { [Symbol.asyncIterator]: () => ({ next: () => chunks.next() }) };
+      yield { path, before, after, ignored, size, content };
       for await (const _skipped of chunks);
     }
     if ((await input.upTo(1)).length > 0) throw damaged("bytes follow its end");
@@ -109,14 +116,15 @@ function checkFormat(start: Buffer) {
 function parseHeader(header: Buffer) {
   const pathLength = header.readUInt16BE();
   const before = parseVersion(header, AT.before);
-  const after = parseVersion(header, AT.after);
+  const ignored = header.readUInt16BE(AT.after) === IGNORED || undefined;
+  const after = ignored ? null : parseVersion(header, AT.after);
   const size = header.readUIntBE(AT.size, 6);
   if (pathLength > changesetLimits.pathBytes) throw damaged("a path is too long");
   if (!after && (!before || size > 0)) throw damaged("an entry is neither a write nor a deletion");
   if (after?.mode === "120000" && (size === 0 || size > changesetLimits.pathBytes)) {
     throw damaged("a symlink's target is empty or too long");
   }
-  return { pathLength, before, after, size };
+  return { pathLength, before, after, ignored, size };
 }
 
 function parseVersion(header: Buffer, at: number): FileVersion | null {

@@ -1,13 +1,14 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Client } from "../../protocol/client.ts";
-import type { StreamEvent } from "../../protocol/events.ts";
+import type { EventOf, StreamEvent } from "../../protocol/events.ts";
 import { readLog } from "../../protocol/history.ts";
 import type { Session } from "../../protocol/sessions.ts";
 import { download } from "../download.ts";
 import { UsageError } from "../exit.ts";
 import { type Applied, openTreeWriter, type Reported, type TreeWriter } from "../tree/apply.ts";
 import type { Tree } from "../tree/locate.ts";
+import { shown } from "../tree/paths.ts";
 
 /** The paths that did not simply arrive, and the branch that holds the model's commits. */
 export type Delivered = Omit<Applied, "written"> & { branch?: string };
@@ -73,6 +74,8 @@ export class Outcomes {
 /** Brings a local session's changes into the user's directory, step by step, and remembers how far it has got. */
 export class Delivery {
   readonly outcomes = new Outcomes();
+  /** The last undo or redo that it carried out. */
+  rewound: EventOf<"rewound"> | undefined;
   private readonly writer: TreeWriter;
   private branch: string | undefined;
   private failed = false;
@@ -110,9 +113,14 @@ export class Delivery {
       this.outcomes.note(await this.writer.apply(download(client, session, event.artifact)));
     } else if (event.type === "rewound" && event.seq) {
       const { replayRewind } = await import("../timeline/rewind.ts");
-      await replayRewind({ client, session, home, treeKey: tree.source.key }, event.seq, async (changeset) =>
-        this.outcomes.note(await this.writer.apply(changeset)),
+      const lacking = await replayRewind(
+        { client, session, home, treeKey: tree.source.key },
+        event.seq,
+        async (changeset) => this.outcomes.note(await this.writer.apply(changeset)),
       );
+      const refused = lacking.map((path) => ({ path: shown(path), reason: "its earlier contents were never stored" }));
+      this.outcomes.note({ written: [], merged: [], conflicts: [], held: [], refused });
+      this.rewound = event;
     } else if (event.type === "run_finished") {
       const commits = event.artifacts.find(({ kind }) => kind === "commits");
       if (!commits) return;

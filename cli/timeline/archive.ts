@@ -68,46 +68,55 @@ export class Archive extends Store {
   }
 
   /** Fetches until these blobs are here, and gives their sizes. */
-  require(ids: string[]): Promise<Map<string, number>> {
-    const input = ids.map((id) => `${id}\n`).join("");
-    return this.fetchUntil(async () => {
-      const found = linesOf(await git(["cat-file", "--batch-check"], { ...this.git, input })).map((line) =>
-        line.split(" "),
-      );
-      if (found.some(([, type]) => type !== "blob")) return undefined;
-      return new Map(found.map(([id = "", , size]) => [id, Number(size)]));
-    });
+  async require(ids: string[]): Promise<Map<string, number>> {
+    const sizes = await this.gather(ids);
+    if (ids.every((id) => sizes.has(id))) return sizes;
+    throw neverStored();
   }
 
-  /** Tries again after each download: first the checkpoints, then one pack at a time. */
-  async fetchUntil<Found>(attempt: () => Promise<Found | undefined>): Promise<Found> {
-    const { client, session, versions } = this.parts;
+  /** The same, but it leaves out those that the session never stored. */
+  async gather(ids: string[]): Promise<Map<string, number>> {
+    const input = ids.map((id) => `${id}\n`).join("");
     for (;;) {
+      const lines = linesOf(await git(["cat-file", "--batch-check"], { ...this.git, input }));
+      const blobs = lines.map((line) => line.split(" ")).filter(([, type]) => type === "blob");
+      if (blobs.length < lines.length && (await this.fetchMore())) continue;
+      return new Map(blobs.map(([id = "", , size]) => [id, Number(size)]));
+    }
+  }
+
+  /** Tries again after each download. */
+  async fetchUntil<Found>(attempt: () => Promise<Found | undefined>): Promise<Found> {
+    do {
       const found = await attempt();
       if (found) return found;
-      const unread = checkpointsOf(versions).filter(({ sha256 }) => !this.checkpoints.has(sha256));
-      const pack = unread.length ? undefined : this.packs.pop();
-      if (unread.length) await this.changesIn(unread);
-      else if (pack) {
-        const file = this.scratch();
-        const bytes = await client.download("GET /v1/sessions/{session}/packs/{pack}", { session, pack });
-        await pipeline(bytes, createWriteStream(file));
-        const name = this.place(file, join("objects", "pack", `pack-${this.packs.length}.pack`));
-        await git(["index-pack", name], this.git);
-      } else {
-        throw new DrydockError(
-          "not_found",
-          "A checkpoint names contents that the session never stored. Try an earlier step, or get a run's own patch with `agent artifacts`.",
-        );
-      }
+    } while (await this.fetchMore());
+    throw neverStored();
+  }
+
+  /** First the checkpoints, then one pack at a time. False once everything is here. */
+  private async fetchMore(): Promise<boolean> {
+    const { client, session, versions } = this.parts;
+    const unread = checkpointsOf(versions).filter(({ sha256 }) => !this.checkpoints.has(sha256));
+    if (unread.length) {
+      await this.changesIn(unread);
+      return true;
     }
+    const pack = this.packs.pop();
+    if (!pack) return false;
+    const file = this.scratch();
+    const bytes = await client.download("GET /v1/sessions/{session}/packs/{pack}", { session, pack });
+    await pipeline(bytes, createWriteStream(file));
+    const name = this.place(file, join("objects", "pack", `pack-${this.packs.length}.pack`));
+    await git(["index-pack", name], this.git);
+    return true;
   }
 
   private async unpack(checkpoint: Artifact): Promise<PathChange[]> {
     const changes = [];
     for await (const change of readChangeset(download(this.parts.client, this.parts.session, checkpoint))) {
-      const { path, before, after } = change;
-      changes.push({ path: path.toString("latin1"), before, after });
+      const { path, before, after, ignored } = change;
+      changes.push({ path: path.toString("latin1"), before, after, ignored });
       if (!after) continue;
       const file = this.scratch();
       await pipeline(asObject(change), createDeflate({ level: 0 }), createWriteStream(file));
@@ -123,6 +132,12 @@ export class Archive extends Store {
     return target;
   }
 }
+
+const neverStored = () =>
+  new DrydockError(
+    "not_found",
+    "A checkpoint names contents that the session never stored. Try an earlier step, or get a run's own patch with `agent artifacts`.",
+  );
 
 async function* asObject({ size, content }: Change) {
   yield Buffer.from(`blob ${size}\0`);

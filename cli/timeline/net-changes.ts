@@ -21,4 +21,4 @@ export function netChanges(checkpoints: PathChange[][]): PathChange[][] {
 }
 
 export const reversed = (changes: PathChange[]): PathChange[] =>
-  changes.map(({ path, before, after }) => ({ path, before: after, after: before }));
+  changes.map((change) => ({ ...change, before: change.after, after: change.before }));

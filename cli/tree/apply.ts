@@ -22,6 +22,8 @@ export interface Reported {
 
 export type Applied = Record<Outcome["kind"], Reported[]>;
 
+const NOW_IGNORED = "git now ignores it, so your copy stays as it is, and is in no patch";
+
 export const openTreeWriter = ({ tree, home }: { tree: Tree; home: string }) => new TreeWriter(tree, home);
 
 /** The one way in which a sandbox's work reaches a user's tree. It trusts nothing in what it is given. */
@@ -48,6 +50,10 @@ export class TreeWriter {
       const hold: Destination["reasonToHold"] = (change, local) =>
         reasonToHold(this.shadow, this.programs, change, local);
       for await (const change of readChangeset(changeset)) {
+        if (change.ignored) {
+          applied.refused.push({ path: shown(change.path.toString("latin1")), reason: NOW_IGNORED });
+          continue;
+        }
         const spool = change.size > MERGE_BYTES ? this.shadow.scratch() : undefined;
         try {
           const content = await this.receive(change, spool);

@@ -4,7 +4,7 @@ import type { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { type Change, changesetLimits, type FileVersion, writeChangeset } from "../../../protocol/changeset.ts";
 import { GiB } from "../../../protocol/limits.ts";
-import { bytesOf } from "./disk.ts";
+import { bytesOf, holdsFile } from "./disk.ts";
 import { type Ledger, type PathChange, sameVersion } from "./ledger.ts";
 import { readVersion } from "./read-version.ts";
 import type { Volume } from "./volume.ts";
@@ -13,9 +13,9 @@ import type { Volume } from "./volume.ts";
 export async function capture(volume: Volume, ledger: Ledger, thorough: boolean, output: Writable) {
   const changes = await findChanges(volume, ledger, thorough);
   if (changes.length === 0) return;
-  const entries = changes.map(({ path, before, after }): Change => {
+  const entries = changes.map(({ path, before, after, ignored }): Change => {
     const bytes = after ? volume.store.readCopy(path, after.id) : { size: 0, content: [] };
-    return { path: bytesOf(path), before, after, ...bytes };
+    return { path: bytesOf(path), before, after, ignored, ...bytes };
   });
   const hash = createHash("sha256");
   async function* hashed() {
@@ -48,7 +48,8 @@ async function findChanges(volume: Volume, ledger: Ledger, thorough: boolean): P
     const before = ledger.versionOf(path);
     const expected = setup.expected(ledger, path);
     if (!stats) {
-      if (before && expected) changes.push({ path, before, after: null });
+      if (!before || !expected) continue;
+      changes.push({ path, before, after: null, ignored: holdsFile(volume.root, path) || undefined });
       continue;
     }
     const after = await freeze(volume, path, stats, expected, room);

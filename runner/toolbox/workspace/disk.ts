@@ -9,6 +9,7 @@ import {
   readdirSync,
   readFileSync,
   readSync,
+  realpathSync,
   renameSync,
   rmdirSync,
   type Stats,
@@ -41,6 +42,19 @@ export const hasCode = (error: unknown, ...codes: string[]) =>
   error instanceof Error && "code" in error && codes.includes(String(error.code));
 export const isGone = (error: unknown) => hasCode(error, "ENOENT", "ENOTDIR", "ELOOP");
 export const isClosedToUs = (error: unknown) => hasCode(error, "EACCES", "EPERM", "ENAMETOOLONG");
+
+/** Whether a file or a symlink is there, and not behind a symlink. */
+export function holdsFile(root: string, path: string): boolean {
+  const file = `${root}/${path}`;
+  try {
+    const stats = statOf(file);
+    if (!stats?.isFile() && !stats?.isSymbolicLink()) return false;
+    return realpathSync.native(onDisk(parentOf(file)), "latin1") === parentOf(file);
+  } catch (error) {
+    if (isGone(error) || isClosedToUs(error)) return false;
+    throw error;
+  }
+}
 
 /** Null unless it is a plain file that we may read. A symlink is not followed, and a FIFO does not block. */
 export function openPlainFile(path: string): { fd: number; stats: Stats } | null {

@@ -1,5 +1,5 @@
 import { appendFileSync, truncateSync } from "node:fs";
-import { type FileMode, type FileVersion, fileModes, isTreePath } from "../../../protocol/changeset.ts";
+import { type Change, type FileMode, type FileVersion, fileModes, isTreePath } from "../../../protocol/changeset.ts";
 import { ensureFolder, keepOnly, onDisk, parseJson, rawPath, readJson, readPlainFile, writeJson } from "./disk.ts";
 import { type GitContext, git } from "./git.ts";
 import type { Store } from "./store.ts";
@@ -8,6 +8,7 @@ export interface PathChange {
   path: string;
   before: FileVersion | null;
   after: FileVersion | null;
+  ignored?: Change["ignored"];
 }
 
 /** A checkpoint without its bytes, named by the hash of its artifact. */
