@@ -33,7 +33,7 @@ class Session {
 
   run(snapshot: boolean, turns: string[][], lag: number) {
     const first = !this.now.files.length;
-    const saw_seq = this.add({ type: "prompt", text: "Go.", awaits_snapshot: snapshot || first });
+    const saw_seq = this.add({ type: "prompt", settings: {}, text: "Go.", awaits_snapshot: snapshot || first });
     this.redo = [];
     if (snapshot || first) {
       this.now = { ...this.now, files: [`snapshot ${++this.serial}`] };
