@@ -107,6 +107,8 @@ export const Policy = z.strictObject({
   permissions: PermissionPolicy.prefault({}),
   /** Patterns for `repository` or `repository@digest`. Absent, any image may be used. */
   images: z.array(pattern).max(1000).optional(),
+  /** The same patterns, for the services that may start as root. */
+  root_services: z.array(pattern).max(1000).optional(),
 });
 export type Policy = z.infer<typeof Policy>;
 

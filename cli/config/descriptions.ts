@@ -29,6 +29,7 @@ export const descriptions: Record<string, string> = {
   sleep_after_seconds: "How long a run keeps its sandbox while a call waits for approval.",
   policy: "What runs may reach and do.",
   "policy.images": "The images that may be used, as repository or repository@digest. Absent, any.",
+  "policy.root_services": "The images whose services may start as root, written like policy.images.",
   "policy.egress": "The sandbox's way out to the network.",
   "policy.egress.presets": "Well-known package registries and hosts to allow.",
   "policy.egress.allow": "Hosts to allow: a name, *.suffix, an address or a CIDR range.",

@@ -10,19 +10,21 @@ function split(reference: string): { repository: string; digest: string | undefi
   return { repository: name.replace(/^library\//, ""), digest };
 }
 
-/**
- * Checks an image against the operator's list. Before the pull its digest is not known, so the repository
- * alone is checked; the check is made again with the digest.
- */
-export function checkImage(allowed: string[] | undefined, reference: string, pinned?: string): void {
+/** Before the pull an image's digest is not known, so its repository alone is compared. */
+export function isListed(patterns: string[], reference: string, pinned?: string): boolean {
   const { repository } = split(reference);
   const digest = pinned && split(pinned).digest;
-  const permits = (pattern: string) => {
+  return patterns.some((pattern) => {
     const wanted = split(pattern);
     const named = wanted.repository ? picomatch.isMatch(repository, wanted.repository, { dot: true }) : !repository;
     return named && (!wanted.digest || !pinned || wanted.digest === digest);
-  };
-  if (!allowed || shippedName(reference) || allowed.some(permits)) return;
+  });
+}
+
+/** Checks an image against the operator's list: before the pull, and again with its digest. */
+export function checkImage(allowed: string[] | undefined, reference: string, pinned?: string): void {
+  if (!allowed || shippedName(reference) || isListed(allowed, reference, pinned)) return;
+  const digest = pinned && split(pinned).digest;
   throw new DrydockError(
     "forbidden",
     `The image ${reference}${digest ? ` (${digest})` : ""} is not allowed by policy.images. Use ${allowed.length ? `one of ${allowed.join(", ")}` : "the default image"}, or ask the operator.`,

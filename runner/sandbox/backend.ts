@@ -28,6 +28,8 @@ export interface Container {
 export interface ServiceSpec extends Pick<ContainerSpec, "digest" | "limits"> {
   /** Folders that it may write to, besides the image's VOLUMEs and the usual temporary ones. */
   writable: string[];
+  /** Starts it as the image's user, with the capabilities that it takes to become another. */
+  asRoot: boolean;
 }
 
 /** What an image runs when it is left to itself. */
@@ -66,7 +68,7 @@ export interface Backend {
   resolveImage: Sandboxes["resolveImage"];
   /** Starts `command` in a hardened container. A failure leaves no container. */
   start(spec: ContainerSpec, command: string[], signal: AbortSignal): Promise<Container>;
-  /** The same for a service: as the image's user, and with no volume. */
+  /** The same for a service: with no volume. */
   startService(spec: ServiceSpec, command: string[], signal: AbortSignal): Promise<ServiceContainer>;
   builder(toolbox: ToolboxSettings): Builder;
   removeVolume(volume: string): Promise<void>;

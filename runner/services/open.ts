@@ -1,5 +1,6 @@
 import type { EnvironmentParts } from "../jobs/environment.ts";
 import { allowedDigest } from "../jobs/pin-image.ts";
+import { isListed } from "../sandbox/allowed-images.ts";
 import { checkPorts } from "./ports.ts";
 import { SessionServices } from "./session-services.ts";
 
@@ -25,6 +26,7 @@ export function openServices(parts: EnvironmentParts): SessionServices {
     sandboxes: runner.sandboxes,
     limits: job.sandbox,
     pin,
+    mayBeRoot: (image, digest) => isListed(job.policy.root_services ?? [], image, digest),
     again,
     signal,
   });

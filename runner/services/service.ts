@@ -33,7 +33,7 @@ export class RunningService {
         ? [`did not ${awaited} within ${ready_seconds} s`, "Check its `ports` and `ready`, or raise `ready_seconds`"]
         : [
             box.toolbox.fate ? "stopped before it was ready" : `could not be checked (${messageOf(cause)})`,
-            "Check its `env` and `command`, list the folders it writes to in `writable`, or raise `sandbox.memory_mib`",
+            "Check its `env` and `command`, list the folders it writes to in `writable`, raise `sandbox.memory_mib`, or, if it must start as root, name its image in `policy.root_services`",
           ];
       throw new DrydockError("invalid", `The service ${name} ${problem}. ${next}.\n${this.log()}`, { cause });
     }

@@ -13,6 +13,7 @@ export interface ServicesParts {
   limits: SandboxLimits;
   /** Gives an image's digest, once the log holds it. */
   pin(image: string, signal: AbortSignal): Promise<string>;
+  mayBeRoot(image: string, digest: string): boolean;
   /** Whether the session has had services before. */
   again: boolean;
   signal: AbortSignal;
@@ -75,7 +76,8 @@ export class SessionServices {
     const digest = await pin(settings.image, signal);
     signal.throwIfAborted();
     const limits = share(this.parts.limits, Object.keys(services).length);
-    const box = sandboxes.openService({ digest, limits, writable: settings.writable ?? [] }, signal);
+    const asRoot = this.parts.mayBeRoot(settings.image, digest);
+    const box = sandboxes.openService({ digest, limits, writable: settings.writable ?? [], asRoot }, signal);
     this.#boxes.push(box);
     const service = new RunningService(name, settings, await box);
     await service.start(signal);

@@ -1,20 +1,21 @@
 import { debianImage } from "../support/debian-image.ts";
 
-// It asks of its container what the official images do: it starts as root, gives its folders away and drops to a user.
+// Like the official images', it drops to a user if it starts as root, and otherwise stays who it is.
 const entrypoint = `#!/bin/bash
 set -e
 become() { exec setpriv --reuid "$1" --regid "$1" --clear-groups --bounding-set=-all "\${@:2}"; }
 if [ "$1" = redis-server ]; then
+  [ "$(id -u)" = 0 ] || exec "$@"
   chown redis .
   become redis "$@"
 fi
 PATH=$PATH:$(echo /usr/lib/postgresql/*/bin)
+mkdir -p "$PGDATA" /var/run/postgresql
 if [ "$(id -u)" = 0 ]; then
-  install -d -o postgres -m 700 "$PGDATA"
-  install -d -o postgres -m 3775 /var/run/postgresql
+  chown postgres "$PGDATA" /var/run/postgresql
   become postgres "$0" "$@"
 fi
-initdb --no-sync --auth-host=scram-sha-256 --pwfile=<(echo "\${POSTGRES_PASSWORD:?is not set}")
+initdb --no-sync --username=postgres --auth-host=scram-sha-256 --pwfile=<(echo "\${POSTGRES_PASSWORD:?is not set}")
 exec "$@"
 `;
 

@@ -33,7 +33,7 @@ const removal = (containers: any[]) =>
 describe.skipIf(!available("busybox"))("a service", () => {
   test("is confined, is waited for, and is gone when the run is", async () => {
     const image = await importBusybox(docker, uniqueName(), { changes: ["VOLUME /data", "ENV FROM_IMAGE=kept"] });
-    const facts = `{ echo $FROM_IMAGE $COUNT; busybox ls /sys/class/net; busybox grep -E 'CapEff|NoNewPrivs' /proc/self/status
+    const facts = `{ echo $FROM_IMAGE $COUNT; busybox ls /sys/class/net; busybox id -un; busybox stat -c %u /data; busybox grep -E 'CapEff|CapBnd|NoNewPrivs' /proc/self/status
       for folder in "" /bin /.drydock /data /run /var/log; do busybox touch $folder/x 2>&- && echo writes $folder; done; } > /tmp/facts`;
     const last = held(answer());
     const model = await script(get(80, "/tmp/facts"), last.play);
@@ -44,7 +44,10 @@ describe.skipIf(!available("busybox"))("a service", () => {
     expect(model.toolResults()[0]?.trim().split("\n") ?? run.stdout).toEqual([
       "kept 3",
       "lo",
-      "CapEff:\t00000000000001cb",
+      "service",
+      "1000",
+      "CapEff:\t0000000000000000",
+      "CapBnd:\t0000000000000000",
       "NoNewPrivs:\t1",
       "writes /data",
       "writes /run",
@@ -52,11 +55,30 @@ describe.skipIf(!available("busybox"))("a service", () => {
     ]);
     const containers = await containersOf(image);
     const { HostConfig, Mounts } = await containers[0].inspect();
-    expect(HostConfig).toMatchObject({ Privileged: false, NetworkMode: "none", Memory: 4096 * 2 ** 20, PidsLimit: 1024 });
+    expect(HostConfig).toMatchObject({
+      Privileged: false,
+      NetworkMode: "none",
+      Memory: 4096 * 2 ** 20,
+      PidsLimit: 1024,
+    });
     expect(Mounts.filter(({ RW }) => RW)).toEqual([]);
     last.release();
     expect(await run.exited).toBe(0);
     await removal(containers);
+  });
+
+  test("starts as root only once the config that says so is trusted", async () => {
+    const image = await importBusybox(docker, uniqueName(), { changes: ["USER 00"] });
+    const model = await script(get(80, "/tmp/facts"), answer(), get(80, "/tmp/facts"), answer());
+    const command = serving(80, "{ busybox id -u; busybox grep CapEff /proc/self/status; } > /tmp/facts");
+    const config = { services: { web: { image, ports: [80], command } }, policy: { root_services: [image] } };
+    const cwd = machine.project({ ".agent/config.yaml": JSON.stringify(config) });
+    const exec = () => machine.run(["exec", "--auto", "Go."], { cwd, env: model.env });
+    expect((await exec()).stderr).toContain("ignored: policy.root_services");
+    expect(model.toolResults()[0].trim()).toBe("1000\nCapEff:\t0000000000000000");
+    await machine.run(["trust", "grant"], { cwd });
+    await exec();
+    expect(model.toolResults()[0].trim()).toBe("0\nCapEff:\t00000000000001cb");
   });
 
   test.each([

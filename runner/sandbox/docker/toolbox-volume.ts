@@ -1,19 +1,26 @@
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import type Docker from "dockerode";
 import { sandboxPaths } from "../../toolbox/operation.ts";
 import { type Labels, labelNames, putFiles, removeContainer, removeVolume, unlessMissing } from "./resources.ts";
 
 export const HOSTNAME = "sandbox";
 const HOSTS = `127.0.0.1 localhost ${HOSTNAME}\n::1 ip6-localhost\n`;
+const PASSWD = "root:x:0:0::/root:/bin/sh\nservice:x:1000:1000::/tmp:/bin/sh\n";
 const FILLED = "drydock.filled";
 
 export interface ToolboxVolume {
   name: string;
   /** A path on the engine's side. An engine writes no /etc/hosts for a container without a network. */
   hostsFile: string;
+  /** The same, for a service whose image does not know the user that it runs as. */
+  passwdFile: string;
 }
 
-const markerOf = (image: string) => `drydock-toolbox-${image.replace("sha256:", "").slice(0, 12)}`;
+const markerOf = (image: string) =>
+  `drydock-toolbox-${createHash("sha256")
+    .update(image + HOSTS + PASSWD)
+    .digest("hex")
+    .slice(0, 12)}`;
 const inspect = (docker: Docker, name: string) => unlessMissing(docker.getVolume(name).inspect());
 
 /** The name of the volume that was filled to the end from this image, if there is one. */
@@ -28,7 +35,8 @@ export async function ensureToolboxVolume(docker: Docker, image: string, labels:
   for (;;) {
     const name = (await filledVolumeOf(docker, image)) ?? (await fill(docker, image, labels));
     const volume = await inspect(docker, name);
-    if (volume?.Labels?.[labelNames.toolbox]) return { name, hostsFile: `${volume.Mountpoint}/hosts` };
+    if (volume?.Labels?.[labelNames.toolbox])
+      return { name, hostsFile: `${volume.Mountpoint}/hosts`, passwdFile: `${volume.Mountpoint}/passwd` };
     // Somebody pruned the copy. Mounting it since may have made an empty volume of that name.
     await removeVolume(docker, name);
     await removeVolume(docker, markerOf(image));
@@ -47,9 +55,10 @@ async function fill(docker: Docker, image: string, labels: Labels): Promise<stri
       NetworkDisabled: true,
       HostConfig: { Mounts: [{ Type: "volume", Source: name, Target: sandboxPaths.toolbox }] },
     });
-    await putFiles(container, sandboxPaths.toolbox, [[{ name: "hosts", mode: 0o644 }, HOSTS]]).finally(() =>
-      removeContainer(container),
-    );
+    await putFiles(container, sandboxPaths.toolbox, [
+      [{ name: "hosts", mode: 0o644 }, HOSTS],
+      [{ name: "passwd", mode: 0o644 }, PASSWD],
+    ]).finally(() => removeContainer(container));
     await docker.createVolume({ Name: markerOf(image), Labels: { [labelNames.toolbox]: image, [FILLED]: name } });
     winner = await filledVolumeOf(docker, image);
     return winner ?? name;
