@@ -116,6 +116,8 @@ const serverEvents = [
   event("cancel_requested", { author: z.string(), reason: z.string().optional(), pause: z.boolean().optional() }),
   /** A budget that may apply to the running job was set or removed. */
   event("budget_changed", { author: z.string() }),
+  /** The session was shared or made private during a lease, so that lease's volume is no longer the one to use. */
+  event("sharing_changed", { author: z.string() }),
   event("approval_resolved", { approval_id: z.string(), answer: ApprovalAnswer, author: z.string() }),
   /** The run has given up its sandbox and its runner, until an answer, a cancel or a prompt. */
   event("asleep", {}),

@@ -16,6 +16,7 @@ const parentsOwn = new Set<EventType>([
   "egress",
   "asleep",
   "budget_changed",
+  "sharing_changed",
   "moved",
   "tunnel_opened",
   "tunnel_closed",

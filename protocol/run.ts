@@ -12,6 +12,8 @@ export class RunState {
   cancel: Extract<StreamEvent, { type: "cancel_requested" }> | undefined;
   /** Goes up whenever the budgets that apply may have changed. */
   budgetChanges = 0;
+  /** The `seq` of the last `sharing_changed`. */
+  sharingChangedAt = 0;
   /** The open shells and forwarded ports. */
   readonly tunnels = new Map<string, EventOf<"tunnel_opened">>();
   /** The run has no prompt: it only keeps a sandbox for its tunnels. */
@@ -48,6 +50,9 @@ export class RunState {
         this.steps += 1;
         this.lastRead = event.saw_seq;
         this.usage = addUsage(this.usage, event.usage);
+        break;
+      case "sharing_changed":
+        this.sharingChangedAt = event.seq ?? 0;
         break;
       case "budget_changed":
         this.budgetChanges += 1;

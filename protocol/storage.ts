@@ -9,6 +9,7 @@ export const isStored: Record<EventType, boolean> = {
   mode_changed: true,
   cancel_requested: true,
   budget_changed: true,
+  sharing_changed: true,
   approval_resolved: true,
   asleep: true,
   step_named: true,

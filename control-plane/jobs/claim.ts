@@ -120,7 +120,7 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
     sandbox: operator.sandbox,
     ca: operator.ca,
     sleep_after_seconds: operator.sleep_after_seconds,
-    volume_key: session.source,
+    volume_key: state.apart ? digestOf([session.source, id]) : session.source,
     traceparent: asked.traceparent,
   };
   const claims: JobClaims = {

@@ -16,6 +16,7 @@ const writtenByOthers = new Set<EventType>([
   "cancel_requested",
   "approval_resolved",
   "budget_changed",
+  "sharing_changed",
   "tunnel_opened",
 ]);
 

@@ -27,6 +27,8 @@ export interface SessionState {
   artifacts: number;
   /** The digest of the repository's config, as the session's owner gave it. */
   repository_config?: string;
+  /** It was shared or made private after it began, so it has no volume or cache in common with another session. */
+  apart?: boolean;
   meter?: Meter;
   /** It awaits the log of a session that is moving here. */
   importing?: boolean;

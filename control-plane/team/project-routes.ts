@@ -67,9 +67,13 @@ export const projectRoutes = ({ database, database: { sql }, sessions }: Plane) 
       }),
 
     "PUT /v1/sessions/{session}/sharing": ({ caller, params, body: { shared } }) =>
-      sessions.change(params.session, async ({ tx, session }) => {
+      sessions.change(params.session, async (draft) => {
+        const { tx, session } = draft;
         if (Boolean(session.shared) === shared) return {};
         session.shared = shared ? 1 : 0;
+        if (session.job === "leased" && !session.state.apart)
+          draft.append({ type: "sharing_changed", author: caller.name });
+        session.state.apart = true;
         await audit(tx, caller, shared ? "session.share" : "session.unshare", session.id, { project: session.project });
         await database.announce(tx, `session ${session.id}`);
         return {};

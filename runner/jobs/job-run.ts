@@ -132,6 +132,7 @@ export class JobRun {
     // A missing endpoint is said before any sandbox starts, but a visit needs none.
     const connected = run.isVisit ? undefined : model();
     if (source.kind === "none") return runChat({ ...agent, model: connected ?? model() });
+    journal.until(() => run.sharingChangedAt > job.last_seq, signal).then(() => this.handOver(), end);
     await fetchSource({ job, runner, lease, journal, signal: waiting }).catch(endsRunAs("workspace_error"));
 
     const cwd = posix

@@ -85,6 +85,9 @@ export class Visits {
 
   private async serve(opened: Opened): Promise<void> {
     const { job, lease, journal, environment, cwd, signal } = this.parts;
+    if (journal.state.run.sharingChangedAt > job.last_seq) {
+      throw new Error("The session's sharing has changed, so it is moving to a new sandbox. Try again in a moment.");
+    }
     const { sandbox } = await environment;
     if (opened.target.kind === "shell") {
       const call = { tool: "bash", effect: "execute", subject: { command: "sh" }, cwd } as const;
