@@ -36,6 +36,8 @@ export const Job = Lease.extend({
   image: z.string().nullable(),
   /** The operator's policy, narrowed by the session's restriction. */
   policy: Policy,
+  /** The project trusts the config of the session's repository. */
+  trusted: z.boolean(),
   /** The `grantKey` of each subject that somebody allowed "always". */
   granted: z.array(z.string()),
   /** A budget applies, so each model call must be reserved first. */

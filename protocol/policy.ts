@@ -105,7 +105,7 @@ export type PermissionPolicy = z.infer<typeof PermissionPolicy>;
 export const Policy = z.strictObject({
   egress: EgressPolicy.prefault({}),
   permissions: PermissionPolicy.prefault({}),
-  /** Patterns for `repository` or `repository@digest`. Absent, any image may be used. */
+  /** Patterns for `repository` or `repository@digest`. Absent, any public image may be used, and any that is trusted. */
   images: z.array(pattern).max(1000).optional(),
   /** The same patterns, for the services that may start as root. */
   root_services: z.array(pattern).max(1000).optional(),

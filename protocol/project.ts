@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { KiB } from "./limits.ts";
-import { Services } from "./services.ts";
+import { Restriction } from "./policy.ts";
+import { MAX_SERVICES, Services } from "./services.ts";
 
 const Command = z
   .string()
@@ -31,8 +32,8 @@ export const Built = z.object({
 export type Built = z.infer<typeof Built>;
 
 /**
- * What a repository says about how it is built: top-level keys of its `.agent/config.yaml`. They need no trust, so each
- * must act only inside the sandbox. None has a default, because the keys of one layer go over those of another.
+ * What a repository says about how it is built: top-level keys of its `.agent/config.yaml`. They are read without trust, so
+ * what is not `Vouched` for gets no more than the model would. None has a default, because the keys of one layer go over those of another.
  */
 export const ProjectSettings = z.strictObject({
   /** Makes the image, unless the session names one. */
@@ -49,6 +50,25 @@ export const ProjectSettings = z.strictObject({
 });
 export type ProjectSettings = z.infer<typeof ProjectSettings>;
 
+const Image = z.string().min(1).max(500);
+
+/** Those of a prompt's settings that are its author's own, or from a config that they trust. */
+export const Vouched = ProjectSettings.pick({ setup: true, build: true }).extend({
+  images: z
+    .array(Image)
+    .max(MAX_SERVICES + 1)
+    .optional(),
+});
+export type Vouched = z.infer<typeof Vouched>;
+
+const { egress, permissions } = Restriction.shape;
+
 /** What a runner takes from the config of a repository that it fetched itself. Other keys are dropped. */
-export const RepositoryConfig = z.object({ ...ProjectSettings.shape, image: z.string().min(1).max(500).optional() });
+export const RepositoryConfig = z.object({
+  ...ProjectSettings.shape,
+  image: Image.optional(),
+  policy: z
+    .object({ egress: egress.unwrap().strip().prefault({}), permissions: permissions.unwrap().strip().prefault({}) })
+    .optional(),
+});
 export type RepositoryConfig = z.infer<typeof RepositoryConfig>;

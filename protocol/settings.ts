@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Cap } from "./budgets.ts";
 import { PermissionMode, Restriction, SecretName } from "./policy.ts";
-import { ProjectSettings } from "./project.ts";
+import { ProjectSettings, Vouched } from "./project.ts";
 
 export const RunLimits = z.strictObject({
   steps: z.int().min(1).max(100_000).default(500),
@@ -45,6 +45,7 @@ export const RunSettings = z.strictObject({
   push: z.string().min(1).max(200).optional(),
   /** Holds until a later prompt has its own. */
   project: ProjectSettings.optional(),
+  vouched: Vouched.optional(),
 });
 export type RunSettings = z.infer<typeof RunSettings>;
 

@@ -39,7 +39,7 @@ export async function handOff(local: Client, old: Session, options: TaskOptions 
     opening: {
       project: options.project ?? config.project,
       shared,
-      repository_config: repository?.needingTrust.length ? repository.digest : undefined,
+      repository_config: repository?.worthTrusting ? repository.digest : undefined,
       workspace: old.workspace,
     },
     chosen: { model, image, mode: options.auto ? "auto" : options.mode },

@@ -34,5 +34,7 @@ export default async function init({ cwd, yes }: { cwd: string; yes?: boolean })
   }
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, config, { flag: "wx" });
-  say(`\nWrote ${path}. Commit it, so that remote sessions use it too.`);
+  say(
+    `\nWrote ${path}. Commit it, so that remote sessions use it too. To let its commands run unasked: agent trust grant`,
+  );
 }

@@ -1,4 +1,4 @@
-import { harmlessPart, settingsBeyond } from "../config/layers.ts";
+import { harmlessPart, helpedByTrust, settingsBeyond } from "../config/layers.ts";
 import { projectConfigPath, readProjectConfig } from "../config/load.ts";
 import { grantTrust, revokeTrust, trustOf } from "../config/trust.ts";
 import { UsageError } from "../exit.ts";
@@ -29,5 +29,8 @@ export default async function trust(
 
   const beyond = settingsBeyond(config, harmlessPart(config));
   print(`${path} ${STANDING[trustOf(home, root, config)]}.`);
-  print(beyond.length ? `These settings need trust: ${beyond.join(", ")}` : "It has no setting that needs trust.");
+  const helped = helpedByTrust(config);
+  if (beyond.length) print(`These settings need trust: ${beyond.join(", ")}`);
+  if (helped.length) print(`These can do more with trust: ${helped.join(", ")}`);
+  if (!beyond.length && !helped.length) print("It has no setting that needs trust.");
 }

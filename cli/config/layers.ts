@@ -43,6 +43,10 @@ export const projectPart = (config: Config) =>
     services: config.services,
   }) satisfies Record<keyof ProjectSettings, unknown>;
 
+/** The settings that are read without trust, but can do more with it. */
+export const helpedByTrust = (config: Config) =>
+  (["image", "build", "setup", "services"] as const).filter((key) => config[key] !== undefined);
+
 /** What a repository may set without being trusted. */
 export const harmlessPart = (config: Config): Config => ({
   ...projectPart(config),

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { sizeLimits } from "../../protocol/limits.ts";
 import { UsageError } from "../exit.ts";
 import { say } from "../output/print.ts";
-import { harmlessPart, layer, settingsBeyond } from "./layers.ts";
+import { harmlessPart, helpedByTrust, layer, settingsBeyond } from "./layers.ts";
 import { remembered } from "./remembered.ts";
 import type { Config } from "./schema.ts";
 import { trustOf } from "./trust.ts";
@@ -34,7 +34,7 @@ export async function readProjectConfig(root: string): Promise<Config> {
 }
 
 /** As much of a project's config as its trust allows. */
-async function projectConfig(home: string, root: string, remote: string | undefined): Promise<Config> {
+async function projectConfig(home: string, root: string, remote: string | undefined) {
   const path = projectConfigPath(root);
   const config = await readProjectConfig(root);
   const harmless = harmlessPart(config);
@@ -42,13 +42,14 @@ async function projectConfig(home: string, root: string, remote: string | undefi
   const beyond = settingsBeyond(config, harmless).filter(
     (name) => !(remote && /^(policy|providers|sandbox)\b/.test(name)),
   );
-  if (!beyond.length) return harmless;
+  if (!beyond.length && !helpedByTrust(config).length) return { config: harmless, trusted: false };
 
   const trust = trustOf(home, root, config);
-  if (trust === "trusted") return config;
+  if (trust === "trusted") return { config, trusted: true };
+  if (!beyond.length) return { config: harmless, trusted: false };
   const why = trust === "changed" ? "has changed since you trusted it" : "is not trusted";
   say(`${path} ${why}, so these settings are ignored: ${beyond.join(", ")}. Read it, then run: agent trust grant`);
-  return harmless;
+  return { config: harmless, trusted: false };
 }
 
 export function environmentConfig(): Config {
@@ -56,9 +57,17 @@ export function environmentConfig(): Config {
   return { model: AGENT_MODEL || undefined, image: AGENT_IMAGE || undefined };
 }
 
+/** `own` is what would be left without the settings of an untrusted repository. */
+export type LoadedConfig = Config & { own?: Config };
+
 /** The user's config, then the project's, then the environment's. Flags go over the result. */
-export async function loadConfig(home: string, root?: string, { remote }: { remote?: string } = {}): Promise<Config> {
+export async function loadConfig(
+  home: string,
+  root?: string,
+  { remote }: { remote?: string } = {},
+): Promise<LoadedConfig> {
   const user = await readConfig(userConfigPath(home));
-  const project = root ? await projectConfig(home, root, remote) : {};
-  return layer(layer(user, project), environmentConfig());
+  const project = root ? await projectConfig(home, root, remote) : undefined;
+  const over = (config: Config = {}) => layer(layer(user, config), environmentConfig());
+  return { ...over(project?.config), own: over(project?.trusted ? project.config : {}) };
 }

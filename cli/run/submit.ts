@@ -4,8 +4,8 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { NewPrompt } from "../../protocol/sessions.ts";
 import { isActive } from "../../protocol/summary.ts";
 import { projectPart, restrictionOf } from "../config/layers.ts";
+import type { LoadedConfig } from "../config/load.ts";
 import { localSettings } from "../config/project-key.ts";
-import type { Config } from "../config/schema.ts";
 import { findSession } from "../find-session.ts";
 import { agentHome } from "../home.ts";
 import { say } from "../output/print.ts";
@@ -24,10 +24,16 @@ export interface Submission {
 
 interface SubmitParts {
   client: Client;
-  config: Config;
+  config: LoadedConfig;
   tree: Tree | undefined;
   options: TaskOptions;
   extras?: Pick<NewPrompt, "images" | "is_command">;
+}
+
+function vouchedIn({ own = {} }: LoadedConfig, options: TaskOptions) {
+  const services = Object.values(own.services ?? {}).map(({ image }) => image);
+  const images = [options.image ?? own.image, ...services].filter((image) => image !== undefined);
+  return own.setup || own.build || images.length ? { setup: own.setup, build: own.build, images } : undefined;
 }
 
 /** How the project is built goes with its files, so a session that keeps its own files keeps that too. */
@@ -49,6 +55,7 @@ async function promptFor(
       restriction: options.remote ? restrictionOf(config) : undefined,
       push: options.push,
       project: bringsFiles ? projectPart(config) : undefined,
+      vouched: vouchedIn(config, options),
     },
     // Keys never leave this machine: a server uses its operator's.
     operator: options.remote ? undefined : await localSettings(config, tree?.root, options.model),
@@ -67,7 +74,7 @@ async function start(text: string, parts: SubmitParts): Promise<Submission> {
     body: {
       project: options.project ?? (remote && config.project),
       shared,
-      repository_config: widening?.digest,
+      repository_config: repository?.worthTrusting ? repository.digest : undefined,
       workspace: options.chat
         ? { kind: "none" }
         : (tree?.source ?? { kind: "git", url: options.repo ?? "", ref: options.ref }),

@@ -22,12 +22,16 @@ export async function readRepositoryConfig({ root, source }: Tree) {
     },
     permissions: { allow: permissions?.allow, ask: permissions?.ask, deny: permissions?.deny },
   };
+  const commands = (["build", "setup"] as const).filter((key) => config[key]);
+  const needingTrust = settingsBeyond(policy, restrictionOf(config), "policy");
   return {
     path,
     name: source.name,
     digest: configDigest(config),
     policy,
-    needingTrust: settingsBeyond(policy, restrictionOf(config), "policy"),
+    commands,
+    needingTrust,
+    worthTrusting: commands.length + needingTrust.length > 0,
     neverApplied: settingsBeyond(
       { providers: config.providers, sandbox: config.sandbox, ca_file: config.ca_file, policy: config.policy },
       { policy },

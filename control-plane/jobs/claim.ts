@@ -88,12 +88,8 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
     .where("project", "=", session.project)
     .where("owner", "=", session.owner)
     .execute();
-  const policy = await withTrusted(
-    tx,
-    projectPolicy(operator.policy, asked.policy),
-    session.project,
-    state.repository_config,
-  );
+  const projects = projectPolicy(operator.policy, asked.policy);
+  const policy = await withTrusted(tx, projects, session.project, state.repository_config);
   const settings: RunSettings = JSON.parse(asked.settings);
   const { model } = asked;
   draft.writes.push(takeTurn(tx, session.owner));
@@ -115,6 +111,7 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
     endpoint: Object.entries(operator.providers).find(([name]) => model.startsWith(`${name}/`))?.[1] ?? null,
     image: session.image ?? operator.image ?? null,
     policy: restrict(policy, settings.restriction),
+    trusted: policy !== projects,
     granted: grants.map((grant) => grant.key),
     budgeted: await startMeter(draft, operator.prices[model]),
     sandbox: operator.sandbox,

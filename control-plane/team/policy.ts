@@ -5,7 +5,7 @@ import type { Sql } from "../store/database.ts";
 /** A project's own policy, if it has one, takes the place of the operator's. */
 export const projectPolicy = (operators: Policy, own: string | null): Policy => (own ? JSON.parse(own) : operators);
 
-/** Adds what the repository config with this digest asks for, if the project trusts it. */
+/** Adds what the repository config with this digest asks for, if the project trusts it. If not, gives `policy` itself. */
 export async function withTrusted(sql: Sql, policy: Policy, project: string, config?: string): Promise<Policy> {
   if (!config) return policy;
   const trusts = sql.selectFrom("trusts").select("policy").where("project", "=", project);

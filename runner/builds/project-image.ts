@@ -32,8 +32,21 @@ function keyOf(project: string, plan: Plan): string {
   return hash.digest("hex");
 }
 
-/** Pins the image that a project's `build` describes, made from the session's snapshot unless this project has it already. */
-export async function pinBuiltImage(parts: EnvironmentParts, build: Build): Promise<string> {
+/** A plan's commands as one script, for the permission rules and for whoever is asked. */
+function scriptOf(plan: Plan): string {
+  const quote = (word: string) => (/^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const runs = plan.flatMap(({ steps }) => steps.filter((step) => step.kind === "run"));
+  return runs.map(({ command }) => command.map(quote).join(" ")).join("\n");
+}
+
+/** On a user's own machine, trust in a `build` covers the images that it starts from. */
+const trustsBases = ({ runner, journal }: EnvironmentParts) => runner.local && journal.state.trust.covers("build");
+
+/**
+ * Pins the image that a project's `build` describes, made from the session's snapshot unless this project has it
+ * already. Undefined if its steps may not run.
+ */
+export async function pinBuiltImage(parts: EnvironmentParts, build: Build): Promise<string | undefined> {
   const { job, runner, lease, journal } = parts;
   const settings = inFull(build);
   const { seconds = buildLimits.seconds } = settings;
@@ -50,8 +63,8 @@ export async function pinBuiltImage(parts: EnvironmentParts, build: Build): Prom
       runner.sandboxes.builder(),
     ]);
     const pinned = await new ProjectImage({ ...parts, signal }, files, builder, settings).provide();
-    journal.emit(pinned);
-    return pinned.digest;
+    if (pinned) journal.emit(pinned);
+    return pinned?.digest;
   } catch (error) {
     throw error === late ? new DrydockError("invalid", `The image was not built: ${late.message}.`) : error;
   } finally {
@@ -63,7 +76,7 @@ export async function pinBuiltImage(parts: EnvironmentParts, build: Build): Prom
 export async function reuseBuiltImage(parts: EnvironmentParts, pinned: string, { bases }: Built): Promise<string> {
   for (const { image, digest } of bases) checkImage(parts.job.policy.images, image, digest);
   const unchanged = bases.find(({ digest }) => digest === pinned);
-  if (unchanged) return allowedDigest(parts, unchanged.image, pinned);
+  if (unchanged) return allowedDigest(parts, unchanged.image, pinned, trustsBases(parts));
   if (await (await parts.runner.sandboxes.builder()).find(pinned)) return pinned;
   throw new DrydockError(
     "not_found",
@@ -84,8 +97,8 @@ class ProjectImage {
     this.file = insideProject(".", settings.file);
   }
 
-  async provide(): Promise<EventOf<"image_pinned">> {
-    const { job, runner, signal } = this.parts;
+  async provide(): Promise<EventOf<"image_pinned"> | undefined> {
+    const { job, runner, journal, projectGate, signal } = this.parts;
     const recipe = await this.recipe();
     if (recipe.ignored.length > 0) {
       const keys = recipe.ignored.slice(0, NAMED_KEYS).map((key) => key.slice(0, 50).toWellFormed());
@@ -102,6 +115,15 @@ class ProjectImage {
     // One user's own machine has one project, so there each directory or URL counts as one.
     const project = sha256(`${runner.local} ${runner.local ? job.volume_key : job.project}`);
     const key = keyOf(project, plan);
+    const found = await this.builder.find(key);
+    if (found) return pinned(found);
+    const script = scriptOf(plan);
+    const refusal = script && (await projectGate("build", script));
+    if (refusal) {
+      const text = `The project's image was not built, so this session keeps the default one. A new session tries again. ${refusal}`;
+      journal.emit({ type: "notice", text });
+      return undefined;
+    }
     const make = async () => (await this.builder.find(key)) ?? this.build(plan, project, key);
     return pinned(await inTurn(key, signal, make));
   }
@@ -154,7 +176,8 @@ class ProjectImage {
   }
 
   private async base(image: string): Promise<string> {
-    const digest = this.bases.get(image) ?? (await allowedDigest(this.parts, image, undefined));
+    const digest =
+      this.bases.get(image) ?? (await allowedDigest(this.parts, image, undefined, trustsBases(this.parts)));
     this.bases.set(image, digest);
     return digest;
   }

@@ -19,7 +19,10 @@ async function signedIn(reference: string, signal?: AbortSignal) {
   }
 }
 
-const anonymous = { login: undefined, advice: "ask the operator to name it in policy.images" };
+const anonymous = {
+  login: undefined,
+  advice: "ask the operator to name it in policy.images, or on your own machine run `agent trust grant`",
+};
 
 /** With `signIn`, it uses what `docker login` stored for that registry. */
 export async function pullImage(

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { grantKey } from "../../protocol/approvals.ts";
 import type { ApprovalAnswer, ApprovalSubject } from "../../protocol/events.ts";
+import { isProjectCommand } from "../permissions/project-commands.ts";
 import type { Journal } from "./journal.ts";
 
 /** Asks the people attached to a session. It answers "nobody" at once when the run has no one to ask. */
@@ -18,6 +19,7 @@ export function createApprover(journal: Journal, always: readonly string[]): App
   };
   // An earlier runner's connections went with it, and so did the calls that were not left for this one.
   for (const { approval_id, subject } of approvals.pending.values()) {
+    if (subject.kind === "tool" && isProjectCommand(subject.call_id)) continue;
     if (subject.kind === "host" || !conversation.openCalls.some(({ id }) => id === subject.call_id)) {
       withdraw(approval_id);
     }

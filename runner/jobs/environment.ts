@@ -2,6 +2,7 @@ import type { Job } from "../../protocol/jobs.ts";
 import { endsRunAs, RunEnded } from "../agent/run-ended.ts";
 import { pinBuiltImage, reuseBuiltImage } from "../builds/project-image.ts";
 import { type Egress, openEgress } from "../egress/egress.ts";
+import type { ProjectGate } from "../permissions/project-commands.ts";
 import type { Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
 import { openServices } from "../services/open.ts";
 import type { SessionServices } from "../services/session-services.ts";
@@ -36,6 +37,7 @@ export interface EnvironmentParts {
   journal: Journal;
   secrets: Record<string, string>;
   approve: Approver;
+  projectGate: ProjectGate;
   saveArtifact: SaveArtifact;
   /** Calls off the opening. Once open, the environment lasts as long as the lease, so that a cancelled run keeps its files. */
   signal: AbortSignal;
@@ -50,7 +52,7 @@ async function findImage(parts: EnvironmentParts, pinned: string | null) {
   const image = journal.state.image ?? job.image;
   const report = (text: string) => journal.emit({ type: "progress", text });
   const digest = image
-    ? await allowedDigest(parts, image, pinned, !journal.state.image)
+    ? await allowedDigest(parts, image, pinned, !runner.local && !journal.state.image)
     : (pinned ?? (await runner.sandboxes.resolveImage(null, report, signal)));
   return { image: image ?? "default", digest };
 }
@@ -62,7 +64,8 @@ async function pinImage(parts: EnvironmentParts): Promise<string> {
   if (pinned) return built ? reuseBuiltImage(parts, pinned, built) : (await findImage(parts, pinned)).digest;
   if (!image && earlierImages.length === 0 && project.build) {
     await awaitSnapshot(parts);
-    return pinBuiltImage(parts, project.build);
+    const digest = await pinBuiltImage(parts, project.build);
+    if (digest) return digest;
   }
   const pin = await pinEarlierImage(parts, () => findImage(parts, null));
   journal.emit({ type: "image_pinned", ...pin });

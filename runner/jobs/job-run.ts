@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { Artifact } from "../../protocol/artifacts.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { Job } from "../../protocol/jobs.ts";
+import { restrict } from "../../protocol/policy.ts";
 import { RunSettings } from "../../protocol/settings.ts";
 import { transcribe } from "../../protocol/transcript.ts";
 import { withBudget } from "../agent/budget.ts";
@@ -13,6 +14,7 @@ import { endsRunAs, namingFullDisk, RunEnded } from "../agent/run-ended.ts";
 import { systemPrompt } from "../agent/system-prompt.ts";
 import { connectModel } from "../models/connect.ts";
 import { createGate } from "../permissions/gate.ts";
+import { createProjectGate } from "../permissions/project-commands.ts";
 import { describePorts } from "../services/ports.ts";
 import { sandboxPaths } from "../toolbox/operation.ts";
 import { toolSchemas } from "../tools/catalogue.ts";
@@ -105,7 +107,8 @@ export class JobRun {
   }
 
   private async converse(): Promise<string> {
-    const { job, journal, runner, lease, signal, saveArtifact } = this;
+    const { journal, runner, lease, signal, saveArtifact } = this;
+    let { job } = this;
     const { run, conversation, recovery, progress, source } = journal.state;
     const emit = journal.emit.bind(journal);
     const waiting = AbortSignal.any([signal, this.handover.signal]);
@@ -134,6 +137,8 @@ export class JobRun {
     if (source.kind === "none") return runChat({ ...agent, model: connected ?? model() });
     journal.until(() => run.sharingChangedAt > job.last_seq, signal).then(() => this.handOver(), end);
     await fetchSource({ job, runner, lease, journal, signal: waiting }).catch(endsRunAs("workspace_error"));
+    const { restriction } = journal.state;
+    if (restriction) job = { ...job, policy: restrict(job.policy, restriction) };
 
     const cwd = posix
       .join(sandboxPaths.workspace, source.kind === "tree" ? posix.join("/", source.subdirectory) : "")
@@ -148,12 +153,22 @@ export class JobRun {
       journal,
       secrets: this.secrets.credentials,
       approve,
+      projectGate: createProjectGate({
+        policy: job.policy.permissions,
+        state: journal.state,
+        local: runner.local,
+        trusted: job.trusted,
+        mode: () => this.settings.mode,
+        approve,
+        signal: waiting,
+      }),
       saveArtifact,
       signal,
       onClose,
     });
     this.environment = environment;
-    environment.catch(end);
+    // A handover drops a wait for approval of the project's commands, which is no failure.
+    environment.catch((error) => end(this.handover.signal.reason ?? error));
     if (wokenByCancel) throw await environment.then(() => cancelled());
 
     const gate = createGate({

@@ -1,9 +1,12 @@
+import { DrydockError } from "../../protocol/errors.ts";
+import { vetImageRegistry } from "../egress/image-registries.ts";
 import { checkImage } from "../sandbox/allowed-images.ts";
 import type { EnvironmentParts } from "./environment.ts";
 
 /**
  * The digest of an image that the session or its repository chose, held to policy.images. With `pinned`, the tag is not
- * looked at again.
+ * looked at again. Logins, private registries and what the engine holds are the operator's, so an image that the
+ * operator did not choose must be public.
  */
 export async function allowedDigest(
   { job, runner, journal, signal }: Pick<EnvironmentParts, "job" | "runner" | "journal" | "signal">,
@@ -11,14 +14,24 @@ export async function allowedDigest(
   pinned: string | null | undefined,
   chosenByOperator = false,
 ): Promise<string> {
-  const { images } = job.policy;
+  const { images, egress } = job.policy;
   checkImage(images, image, pinned ?? undefined);
   // An id has no registry to be pulled from.
   if (pinned?.startsWith("sha256:")) return pinned;
   const report = (text: string) => journal.emit({ type: "progress", text });
-  // A server's logins are the operator's, so they open only what the operator named.
-  const signIn = runner.local || chosenByOperator || images !== undefined;
-  const found = await runner.sandboxes.resolveImage(pinned ?? image, report, signal, { signIn });
+  const reference = pinned ?? image;
+  const trusted = chosenByOperator || images !== undefined || (runner.local && journal.state.trust.images.has(image));
+  const options = trusted
+    ? { signIn: true }
+    : { mustBePublic: !pinned, beforeContact: () => vetImageRegistry(egress, reference) };
+  const found = await runner.sandboxes.resolveImage(reference, report, signal, options).catch((cause) => {
+    if (trusted || !(cause instanceof DrydockError) || cause.kind !== "forbidden") throw cause;
+    const next = runner.local
+      ? "Name it in policy.images, or read the project's config and run: agent trust grant"
+      : "To use it, ask the operator to name it in policy.images.";
+    const message = `The image ${image} is neither trusted nor known to be public. ${cause.message} ${next}`;
+    throw new DrydockError("forbidden", message, { cause });
+  });
   const digest = pinned ?? found;
   checkImage(images, image, digest);
   return digest;

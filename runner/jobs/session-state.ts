@@ -1,5 +1,6 @@
 import { Approvals } from "../../protocol/approvals.ts";
 import type { EventOf, StreamEvent } from "../../protocol/events.ts";
+import type { Restriction } from "../../protocol/policy.ts";
 import type { Built, ProjectSettings } from "../../protocol/project.ts";
 import { RunState } from "../../protocol/run.ts";
 import { emptySummary, summarize } from "../../protocol/summary.ts";
@@ -9,12 +10,16 @@ import { Conversation } from "../agent/conversation.ts";
 import { Progress } from "../agent/progress.ts";
 import { Recovery } from "../agent/recovery.ts";
 import { mayWrite } from "../tools/catalogue.ts";
+import { ProjectTrust } from "./project-trust.ts";
 
 /** Every fold that a job needs. Replayed and live events take the same path, so a takeover sees what was seen. */
 export class SessionState {
   source: EventOf<"session_created">["workspace"] = { kind: "empty" };
   /** How the project is built. What a fetched repository says goes over what the prompt said. */
   project: ProjectSettings = {};
+  readonly trust: ProjectTrust = new ProjectTrust(this);
+  /** The deny and ask rules of a fetched repository. */
+  restriction: Restriction | undefined;
   /** The image that the session asked for, or else its fetched repository. Either goes over the operator's. */
   image: string | undefined;
   /** What the session had before it moved here. */
@@ -28,6 +33,7 @@ export class SessionState {
   /** The first line of the first prompt, and the author and time of the newest. */
   asked = { title: "", by: "", at: 0 };
   summary = emptySummary;
+  runsEnded = 0;
   /** Of the run under way. */
   transcript: string[] = [];
   readonly run = new RunState();
@@ -43,7 +49,9 @@ export class SessionState {
       const title = this.asked.title || (/\S.{0,200}/.exec(event.text)?.[0].trim() ?? "");
       this.asked = { title, by: event.author, at: event.at ?? 0 };
     }
+    if (event.type === "run_finished") this.runsEnded++;
     this.followProject(event);
+    this.trust.apply(event);
     this.summary = summarize(this.summary, event);
     advanceWorkspace(this.workspace, event);
     for (const fold of [this.run, this.conversation, this.progress, this.recovery, this.approvals]) fold.apply(event);
@@ -66,7 +74,8 @@ export class SessionState {
     if (event.type === "image_pinned") this.built = event.built;
     if (this.built?.setup && !this.project.setup) this.project = { ...this.project, setup: this.built.setup };
     if (event.type !== "grounded") return;
-    const { image, ...project } = event.config ?? {};
+    const { image, policy, ...project } = event.config ?? {};
+    this.restriction ??= policy;
     this.image ??= project.build ? undefined : image;
     this.project = { ...this.project, ...project };
   }

@@ -52,6 +52,10 @@ export interface ServiceBox extends Pick<ServiceContainer, "program" | "imageEnv
 export interface PullOptions {
   /** Whether a pull may use the runner's own logins to registries. */
   signIn?: boolean;
+  /** Refuses an image that the engine holds, unless anybody could pull it. */
+  mustBePublic?: boolean;
+  /** Rejects if the image's registry may not be contacted. */
+  beforeContact?(): Promise<void>;
 }
 
 export interface SandboxRequest {

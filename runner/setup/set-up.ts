@@ -43,6 +43,7 @@ class Setup {
   private readonly keys: SetupKeys;
   private readonly tried = new Set<string | undefined>();
   private ran = false;
+  private permitted = false;
 
   constructor(private readonly parts: SetupParts) {
     this.keys = new SetupKeys(parts.job, parts.journal.state, parts.digest);
@@ -53,22 +54,38 @@ class Setup {
     let place = await this.open(await this.untried());
     // A run that is woken only to be cancelled needs just its files.
     if (journal.state.run.cancel) return place;
-    while (!this.ran && place.standing.done !== this.keys.mark(place.standing.inputs))
-      place = await this.advance(place);
+    while (!this.ran && place.standing.done !== this.keys.mark(place.standing.inputs)) {
+      const next = await this.advance(place);
+      if (!next) return place;
+      place = next;
+    }
     if (this.ran || job.epoch === 1) this.tellOfChanges(place.standing);
     return place;
   }
 
-  private async advance(place: Place): Promise<Place> {
+  /** Undefined if the command would have to run, and may not. */
+  private async advance(place: Place): Promise<Place | undefined> {
     const { inputs } = place.standing;
     // The session's own volume has ignored files that are worth more than a cached result.
-    if (place.sandbox.reused) return (await this.run(place)).place;
-    const found = await this.untried(inputs);
+    const { reused } = place.sandbox;
+    const found = !reused && (await this.untried(inputs));
     if (found) return this.move(place, found);
-    const key = this.keys.keyFor(inputs);
+    if (!(await this.mayRun())) return undefined;
+    const key = !reused && this.keys.keyFor(inputs);
     if (!key) return (await this.run(place)).place;
     // Of sessions that start together, one runs the command and the others take its result.
     return inTurn(key, this.parts.signal, async () => ((await this.untried(inputs)) ? place : this.build(place, key)));
+  }
+
+  private async mayRun(): Promise<boolean> {
+    const { projectGate, command, journal } = this.parts;
+    const refusal = this.permitted ? undefined : await projectGate("setup", command);
+    if (refusal) {
+      const text = `The project's set-up command was skipped, so dependencies may be missing. ${refusal}`;
+      journal.emit({ type: "notice", text });
+    }
+    this.permitted = !refusal;
+    return this.permitted;
   }
 
   /** A result is made on an empty volume, and sealed before any tool call can reach it. */

@@ -55,6 +55,7 @@ describe.skipIf(!available("mmdebstrap"))("real databases", () => {
       answer(),
     );
     const machine = ownMachine(model.env);
+    machine.configure({ policy: { images: [image] } });
     const start = (name: string) => {
       const cwd = machine.project(files({ db: postgres() }));
       return { cwd, command: machine.start(["exec", "--auto", "--json", name], { cwd }) };
@@ -91,6 +92,7 @@ describe.skipIf(!available("mmdebstrap"))("real databases", () => {
       answer(),
     );
     const machine = ownMachine(model.env);
+    machine.configure({ policy: { images: [image] } });
     const cache = { image, ports: [6379], command: ["redis-server"], ready: "redis-cli ping" };
     const cwd = machine.project(files({ db: postgres(), cache }));
     const { code, events } = await machine.run(["exec", "--auto", "--json", "Go."], { cwd });

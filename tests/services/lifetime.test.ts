@@ -9,6 +9,7 @@ import { answer, bash, held, ofType, script } from "../support/scenario.ts";
 
 const docker = await connectEngine();
 const machine = new Machine();
+machine.configure({ policy: { images: ["**"] } });
 afterAll(() => machine.close());
 
 const serving = (port: number, first = "true") => ["sh", "-c", `${first}; exec busybox httpd -f -p ${port} -h /`];

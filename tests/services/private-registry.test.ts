@@ -7,11 +7,11 @@ import { connectEngine } from "../../runner/engine/connect.ts";
 import { loginFor } from "../../runner/engine/credentials.ts";
 import { pullImage } from "../../runner/engine/pull.ts";
 import { imageId } from "../../runner/images/store.ts";
-import { quiet, registryWithImage, removeAfterwards, serve, temporaryFolder } from "../images/fixtures.ts";
+import { importBusybox, quiet, registryWithImage, removeAfterwards, serve, temporaryFolder } from "../images/fixtures.ts";
 import { writeFiles } from "../support/agent.ts";
 import { Cluster } from "../support/cluster.ts";
 import { available } from "../support/programs.ts";
-import { answer, bash, script } from "../support/scenario.ts";
+import { answer, bash, ownMachine, script } from "../support/scenario.ts";
 
 const docker = await connectEngine();
 const auth = btoa("robot:pass:word");
@@ -85,6 +85,33 @@ describe.skipIf(!available("docker-registry") || !available("busybox"))("a priva
     );
     await pullImage(docker, open.reference, quiet, undefined, true);
   });
+
+  test("of an untrusted repository gets no login, no private registry and nothing that only the engine has", async () => {
+    const [closed, open] = [await privateRegistry(), await registryWithImage(docker)];
+    removeAfterwards(docker, open.id);
+    const model = await script(bash("true"), answer());
+    const machine = ownMachine({ ...model.env, ...dockerConfig({ auths: { [closed.host]: { auth } } }) });
+    const naming = (config: object) => machine.project({ ".agent/config.yaml": JSON.stringify(config) });
+    const errorIn = async (cwd: string) => (await machine.run(["exec", "--auto", "--json", "Go."], { cwd })).result.error;
+    const cwd = naming({ image: closed.reference });
+    const unnamed = /neither trusted nor known to be public. Its registry is not a well-known one.*agent trust grant/;
+    expect(await errorIn(cwd)).toMatch(unnamed);
+    expect(await errorIn(naming({ services: { web: { image: open.reference, ports: [80] } } }))).toMatch(unnamed);
+    expect(await errorIn(naming({ image: await importBusybox(docker) }))).toContain("came from no such registry");
+    machine.configure({ policy: { egress: { allow: [{ host: "*", ports: [Number(closed.host.split(":")[1])] }] } } });
+    expect(await errorIn(cwd)).toContain("neither trusted nor known to be public");
+
+    const ports = [closed.host, open.address].map((host) => Number(host.split(":")[1]));
+    machine.configure({ policy: { egress: { allow: [{ host: "127.0.0.1", ports }] } } });
+    expect(await errorIn(cwd)).toContain("could not be pulled");
+    expect(closed.logins).toEqual([]);
+    await pullImage(docker, open.reference, quiet);
+    expect(await errorIn(naming({ image: open.reference }))).toBeUndefined();
+
+    await machine.run(["trust", "grant"], { cwd });
+    expect(await errorIn(cwd)).toBeUndefined();
+    expect(await errorIn(naming({ image: closed.reference }))).toContain("did not show it without a login");
+  }, 120_000);
 
   test("on a server gets the operator's login only when policy.images names it", async () => {
     const { host, reference, logins } = await privateRegistry();

@@ -17,6 +17,7 @@ const docker = await connectEngine();
 const model = await scriptedModel([({ messages }) => bash(`${messages.at(-1)!.content}`), answer()]);
 const machine = new Machine(model.env);
 const offline = { presets: [], unlisted: "deny" };
+const policy = { egress: offline, images: ["**"] };
 
 const builtBy = (home: string) =>
   docker.listImages({ filters: { label: ["drydock.project", `drydock.home=${home}`] } });
@@ -43,7 +44,7 @@ const building = (Dockerfile: string, more = {}) => ({
 beforeAll(() => {
   machine.env.NODE_EXTRA_CA_CERTS = join(machine.root, "ca.pem");
   writeFileSync(machine.env.NODE_EXTRA_CA_CERTS, testCa);
-  machine.configure({ policy: { egress: offline } });
+  machine.configure({ policy });
 });
 
 afterAll(async () => {
@@ -116,7 +117,7 @@ test("a step has only the proxy, with no credential, and the image keeps nothing
   const credentials = [{ secret: "KEY", host: "127.0.0.2", ports: [port] }];
   const registries = [{ kind: "npm", url: `${url}/open`, secret: "KEY" }];
   machine.configure({ policy: { egress: { ...offline, credentials, registries } } });
-  onTestFinished(() => machine.configure({ policy: { egress: offline } }));
+  onTestFinished(() => machine.configure({ policy }));
   expect((await machine.run(["secrets", "set", "KEY"], { input: "canary-5f0b7d1c" })).code).toBe(0);
 
   const cwd = machine.project(
@@ -192,7 +193,7 @@ describe.skipIf(!available("busybox"))("on a small base", () => {
 
     writeFiles(cwd, { ".devcontainer.json": "{" });
     machine.configure({ policy: { egress: offline, images: [] } });
-    onTestFinished(() => machine.configure({ policy: { egress: offline } }));
+    onTestFinished(() => machine.configure({ policy }));
     const later = await exec(cwd, "true", "--session", result.session_id);
     expect(later.error).toContain(`The image ${pinned.built.bases[0].image} (`);
     expect((await exec(cwd)).error).toContain(".devcontainer.json:1 is not valid JSON");
@@ -202,8 +203,8 @@ describe.skipIf(!available("busybox"))("on a small base", () => {
 
   test("a failure names its step and leaves nothing behind, at each limit too", async () => {
     const base = await busybox();
-    machine.configure({ policy: { egress: offline }, sandbox: { disk_mib: 16, output_mib: 1 } });
-    onTestFinished(() => machine.configure({ policy: { egress: offline } }));
+    machine.configure({ policy, sandbox: { disk_mib: 16, output_mib: 1 } });
+    onTestFinished(() => machine.configure({ policy }));
     const before = await builtBy(machine.home);
     const failureOf = async (steps: string, seconds = 600) => {
       const config = { ".agent/config.yaml": JSON.stringify({ build: { file: "Dockerfile", seconds } }) };
@@ -230,7 +231,7 @@ describe.skipIf(!available("busybox"))("on a small base", () => {
   test("a runner builds what a client sends, keeps a project's last five images, and prunes them", async () => {
     const cluster = new Cluster(model.env);
     onTestFinished(() => cluster.close());
-    cluster.server.configure({ policy: { egress: offline } });
+    cluster.server.configure({ policy });
     await cluster.serve();
     const runner = await cluster.addRunner();
     const base = await busybox();

@@ -11,7 +11,8 @@ export async function trustOnServer(action: "grant" | "status" | "revoke", optio
   const client = await connect(options);
   const project = await findProject(client, options);
   const config = await readRepositoryConfig(await locateTree(options.cwd));
-  const { needingTrust, neverApplied } = config;
+  const { neverApplied } = config;
+  const needingTrust = [...config.commands, ...config.needingTrust];
 
   if (action === "grant") {
     if (needingTrust.length === 0) {

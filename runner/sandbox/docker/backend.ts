@@ -16,6 +16,7 @@ import { attach } from "./attach.ts";
 import { containerOptions, environmentOf, SANDBOX_USER } from "./hardening.ts";
 import { digestOf, obtainImage } from "./images.ts";
 import { reapOrphans } from "./orphans.ts";
+import { PublicImages } from "./public-images.ts";
 import { type Labels, labelNames, putFiles, removeContainer, unlessMissing } from "./resources.ts";
 import { programOf, serviceOptions } from "./service-options.ts";
 import { holdFreeSlots, holdSlots, type Slot } from "./slots.ts";
@@ -88,9 +89,11 @@ class DockerBackend implements Backend {
   ): Promise<string> {
     try {
       const name = reference ?? "drydock/sandbox";
+      const publicImages = options?.mustBePublic ? new PublicImages(this.docker, this.home) : undefined;
+      const obtain = () => obtainImage(this.docker, name, onProgress, signal, { ...options, publicImages });
       const digest =
         (await ensureShippedImage(this.docker, name, onProgress)) ??
-        digestOf(name, refuseIfBuilt(name, await obtainImage(this.docker, name, onProgress, signal, options)));
+        digestOf(name, refuseIfBuilt(name, await obtain()));
       // On first use this builds an image, and only here is somebody listening for progress.
       await this.#toolboxVolume(onProgress);
       return digest;

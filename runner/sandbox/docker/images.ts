@@ -2,6 +2,7 @@ import type Docker from "dockerode";
 import { DrydockError } from "../../../protocol/errors.ts";
 import { pullImage } from "../../engine/pull.ts";
 import type { PullOptions } from "../sandbox.ts";
+import type { PublicImages } from "./public-images.ts";
 import { statusOf, unlessMissing } from "./resources.ts";
 
 // A reference becomes part of a URL, so it may hold nothing that means something there.
@@ -10,13 +11,16 @@ const REFERENCE = /^(?!.*(?:\.\.|\/\/))[a-zA-Z0-9][\w.:/@-]{0,510}$/;
 const repositoryOf = (reference: string) =>
   reference.replace(/(:[^/@]*)?(@.*)?$/, "").replace(/^docker\.io\/(library\/)?/, "");
 
-/** Looks an image up in the engine, and pulls it if it is not there. */
+const ownDigest = (reference: string, { RepoDigests }: Docker.ImageInspectInfo) =>
+  RepoDigests?.find((digest) => repositoryOf(digest) === repositoryOf(reference));
+
+/** Looks an image up in the engine, and pulls it if it is not there. With `publicImages`, it must be one of them. */
 export async function obtainImage(
   docker: Docker,
   reference: string,
   onProgress: (text: string) => void,
   signal: AbortSignal,
-  { signIn }: PullOptions = {},
+  { signIn, beforeContact, publicImages }: PullOptions & { publicImages?: PublicImages | undefined } = {},
 ): Promise<Docker.ImageInspectInfo> {
   if (!REFERENCE.test(reference)) {
     const shown = JSON.stringify(reference.slice(0, 200));
@@ -27,7 +31,10 @@ export async function obtainImage(
   const local = await unlessMissing(image.inspect()).catch((error) => {
     if (statusOf(error) !== 400) throw error;
   });
-  if (local) return local;
+  if (local) {
+    await publicImages?.require(ownDigest(reference, local), beforeContact);
+    return local;
+  }
   if (reference.startsWith("sha256:")) {
     throw new DrydockError(
       "not_found",
@@ -35,12 +42,14 @@ export async function obtainImage(
         "Load it into this engine, or start a new session with an image from a registry.",
     );
   }
+  await beforeContact?.();
   await pullImage(docker, reference, onProgress, signal, signIn);
-  return image.inspect();
+  const pulled = await image.inspect();
+  await publicImages?.remember(digestOf(reference, pulled));
+  return pulled;
 }
 
 /** The name under which exactly this image can be found again, preferably in the repository it was asked from. */
-export function digestOf(reference: string, { Id, RepoDigests }: Docker.ImageInspectInfo): string {
-  const repository = repositoryOf(reference);
-  return RepoDigests?.find((digest) => repositoryOf(digest) === repository) ?? RepoDigests?.[0] ?? Id;
+export function digestOf(reference: string, image: Docker.ImageInspectInfo): string {
+  return ownDigest(reference, image) ?? image.RepoDigests?.[0] ?? image.Id;
 }

@@ -1,0 +1,132 @@
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { connectEngine } from "../../runner/engine/connect.ts";
+import { importBusybox } from "../images/fixtures.ts";
+import { Machine, writeFiles } from "../support/agent.ts";
+import { Cluster } from "../support/cluster.ts";
+import { available } from "../support/programs.ts";
+import { held, ofType, ownMachine, script, answer, bash } from "../support/scenario.ts";
+import { files, INSTALL, obedientModel, STAMP, summary } from "./rig.ts";
+
+const UUID = /^[\da-f-]{36}$/;
+const machine = new Machine();
+afterAll(() => machine.close());
+
+async function runnerIn(cwd: string, on = machine) {
+  const { env } = await obedientModel();
+  const start = (command: string, ...flags: string[]) => on.start(["exec", "--json", ...flags, command], { cwd, env });
+  return { start, run: async (...args: Parameters<typeof start>) => summary(await start(...args).done()) };
+}
+
+test("an untrusted set-up is judged in the session's mode, and its result is then used unasked", async () => {
+  const { run } = await runnerIn(machine.project(files()));
+  for (const flags of [[], ["--mode", "read-only", "--ask"]]) {
+    const { ranSetup, notices, output } = await run(STAMP, ...flags);
+    expect(ranSetup).toBe(false);
+    expect(output).toContain("No such file");
+    expect(notices).toEqual([expect.stringMatching(/was skipped.*agent trust grant/)]);
+  }
+  const { output } = await run(STAMP, "--auto");
+  expect(output).toMatch(UUID);
+  expect(await run(STAMP, "--mode", "read-only")).toMatchObject({ ranSetup: false, output, notices: [] });
+});
+
+test("trust lets a set-up run in any mode, until the config changes", async () => {
+  const cwd = machine.project(files());
+  const { run } = await runnerIn(cwd);
+  await machine.run(["trust", "grant"], { cwd });
+  const first = await run(STAMP, "--mode", "read-only");
+  expect(first.output).toMatch(UUID);
+  writeFiles(cwd, files({ setup: `${INSTALL} && true` }));
+  expect(await run(STAMP, "--session", first.id)).toMatchObject({ ranSetup: false, notices: [expect.any(String)] });
+});
+
+test("the question about a set-up outlasts a sleep, and the user's own set-up needs none", async () => {
+  const own = ownMachine();
+  own.configure({ sleep_after_seconds: 0.2, setup: `${INSTALL} && true` });
+  const command = (await runnerIn(own.project(files()), own)).start(STAMP, "--ask");
+  const [, session, id] = await command.printed(/agent approve (\S+) (\S+)\n/);
+  await command.printed(/"asleep"/);
+  await own.run(["approve", session, id]);
+  const done = await command.done();
+  expect(ofType(done.events, "approval_requested")).toMatchObject([{ subject: { tool: "bash", scope: INSTALL } }]);
+  expect(summary(done)).toMatchObject({ code: 0, ranSetup: true });
+  expect((await (await runnerIn(own.project(), own)).run(STAMP)).output).toMatch(UUID);
+});
+
+test("a fetched repository's deny and ask rules hold, for its set-up too, and its allow rules do not", async () => {
+  const permissions = { deny: [{ command: "tee *" }], ask: [{ command: "id" }], allow: [{ command: "touch *" }] };
+  const egress = { deny: [{ host: "127.0.0.1" }], presets: ["github"] };
+  const repository = machine.project(files({ setup: INSTALL, policy: { permissions, egress } }));
+  const { run } = await runnerIn(machine.root);
+  const denied = await run("echo | tee x", "--auto", "--repo", repository);
+  expect(denied).toMatchObject({ ranSetup: false, output: expect.stringContaining("matches the deny rule") });
+  expect(denied.notices[0]).toContain("matches the deny rule");
+  expect((await run("id", "--auto", "--session", denied.id)).output).toContain("matches the ask rule");
+  expect((await run("touch x", "--session", denied.id)).output).toContain("needs approval");
+  const fetched = await run("curl -s --noproxy '' http://127.0.0.1:1", "--auto", "--session", denied.id);
+  expect(fetched.output).toContain("denied by");
+});
+
+test.skipIf(!available("busybox"))("an untrusted Dockerfile's steps are judged too", async () => {
+  const own = ownMachine();
+  onTestFinished(async () => {
+    await own.run(["stop"]);
+    await own.run(["prune", "--all"]);
+  });
+  const base = await importBusybox(await connectEngine(), undefined, { links: ["bin/sh", "bin/cat", "bin/touch"] });
+  own.configure({ policy: { images: [base], permissions: { deny: [{ command: "touch *" }] } } });
+  const building = (step: string) => own.project(files({ build: "Dockerfile" }, { Dockerfile: `FROM ${base}\nRUN ${step}` }));
+  const { run } = await runnerIn(building("echo built > /note"), own);
+  expect((await run("cat /note")).notices).toEqual([expect.stringMatching(/was not built.*agent trust grant/)]);
+  expect((await run("cat /note", "--auto")).output).toBe("built");
+  expect((await run("cat /note")).output).toBe("built");
+  const denied = await (await runnerIn(building("true && touch /note"), own)).run("true", "--auto");
+  expect(denied.notices[0]).toContain("matches the deny rule");
+});
+
+describe("on a server", () => {
+  async function serve(env: NodeJS.ProcessEnv, config = {}) {
+    const cluster = new Cluster(env);
+    onTestFinished(() => cluster.close());
+    cluster.server.configure(config);
+    await cluster.serve();
+    await cluster.addRunner();
+    return cluster;
+  }
+
+  test("an admin's trust lets a set-up run, and nobody's lifts the operator's deny rules", async () => {
+    const cluster = await serve((await obedientModel()).env, { policy: { permissions: { deny: [{ command: "id" }] } } });
+    const run = async (cwd: string) => summary(await cluster.run(["exec", "--json", STAMP], { cwd }));
+    const cwd = cluster.user.project(files());
+    expect((await run(cwd)).ranSetup).toBe(false);
+    await cluster.run(["trust", "grant"], { cwd });
+    expect((await run(cwd)).output).toMatch(UUID);
+    cluster.user.configure({ setup: "id" });
+    expect((await run(cluster.user.project())).notices[0]).toContain("matches the deny rule");
+  });
+
+  test("a session that is shared in the middle of a run leaves its owner's private volume", async () => {
+    const look = bash("ls node_modules; cat kept; mkdir -p node_modules; touch node_modules/planted");
+    const beforeSharing = held(answer());
+    const model = await script(
+      (request) => (JSON.stringify(request.messages).includes("Private.") ? bash("mkdir -p node_modules; touch node_modules/private; ls node_modules") : bash("ls node_modules; echo work > kept")),
+      (request) => (JSON.stringify(request.messages).includes("Private.") ? answer() : shared ? look : beforeSharing.play(request)),
+      answer(),
+    );
+    let shared = false;
+    const cluster = await serve(model.env);
+    const cwd = cluster.user.project({ ".gitignore": "node_modules\n" });
+    const exec = (prompt: string) => cluster.start(["exec", "--auto", "--json", prompt], { cwd });
+    const outputs = ({ events }: any) => ofType(events, "tool_result").map(({ output }) => output.trim());
+    await exec("Private.").done();
+    const command = exec("Go.");
+    await beforeSharing.reached;
+    shared = true;
+    const [{ id }] = JSON.parse((await cluster.run(["ls", "--json"])).stdout).sessions;
+    await cluster.run(["share", id]);
+    const [, after] = outputs(await command.done());
+    beforeSharing.release();
+    expect(after).toMatch(/^ls: .*No such file.*\nwork$/);
+    expect(outputs(await exec("Private.").done())).toEqual(["private"]);
+  });
+});
