@@ -7,7 +7,14 @@ import { connectEngine } from "../../runner/engine/connect.ts";
 import { loginFor } from "../../runner/engine/credentials.ts";
 import { pullImage } from "../../runner/engine/pull.ts";
 import { imageId } from "../../runner/images/store.ts";
-import { importBusybox, quiet, registryWithImage, removeAfterwards, serve, temporaryFolder } from "../images/fixtures.ts";
+import {
+  importBusybox,
+  quiet,
+  registryWithImage,
+  removeAfterwards,
+  serve,
+  temporaryFolder,
+} from "../images/fixtures.ts";
 import { writeFiles } from "../support/agent.ts";
 import { Cluster } from "../support/cluster.ts";
 import { available } from "../support/programs.ts";
@@ -92,7 +99,8 @@ describe.skipIf(!available("docker-registry") || !available("busybox"))("a priva
     const model = await script(bash("true"), answer());
     const machine = ownMachine({ ...model.env, ...dockerConfig({ auths: { [closed.host]: { auth } } }) });
     const naming = (config: object) => machine.project({ ".agent/config.yaml": JSON.stringify(config) });
-    const errorIn = async (cwd: string) => (await machine.run(["exec", "--auto", "--json", "Go."], { cwd })).result.error;
+    const errorIn = async (cwd: string) =>
+      (await machine.run(["exec", "--auto", "--json", "Go."], { cwd })).result.error;
     const cwd = naming({ image: closed.reference });
     const unnamed = /neither trusted nor known to be public. Its registry is not a well-known one.*agent trust grant/;
     expect(await errorIn(cwd)).toMatch(unnamed);

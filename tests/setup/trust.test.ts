@@ -4,10 +4,11 @@ import { importBusybox } from "../images/fixtures.ts";
 import { Machine, writeFiles } from "../support/agent.ts";
 import { Cluster } from "../support/cluster.ts";
 import { available } from "../support/programs.ts";
-import { held, ofType, ownMachine, script, answer, bash } from "../support/scenario.ts";
+import { answer, bash, held, ofType, ownMachine, script } from "../support/scenario.ts";
 import { files, INSTALL, obedientModel, STAMP, summary } from "./rig.ts";
 
 const UUID = /^[\da-f-]{36}$/;
+const plant = (name: string) => `mkdir -p node_modules; touch node_modules/${name}`;
 const machine = new Machine();
 afterAll(() => machine.close());
 
@@ -57,7 +58,7 @@ test("a fetched repository's deny and ask rules hold, for its set-up too, and it
   const permissions = { deny: [{ command: "tee *" }], ask: [{ command: "id" }], allow: [{ command: "touch *" }] };
   const egress = { deny: [{ host: "127.0.0.1" }], presets: ["github"] };
   const repository = machine.project(files({ setup: INSTALL, policy: { permissions, egress } }));
-  const { run } = await runnerIn(machine.root);
+  const { run } = await runnerIn(machine.project());
   const denied = await run("echo | tee x", "--auto", "--repo", repository);
   expect(denied).toMatchObject({ ranSetup: false, output: expect.stringContaining("matches the deny rule") });
   expect(denied.notices[0]).toContain("matches the deny rule");
@@ -75,7 +76,8 @@ test.skipIf(!available("busybox"))("an untrusted Dockerfile's steps are judged t
   });
   const base = await importBusybox(await connectEngine(), undefined, { links: ["bin/sh", "bin/cat", "bin/touch"] });
   own.configure({ policy: { images: [base], permissions: { deny: [{ command: "touch *" }] } } });
-  const building = (step: string) => own.project(files({ build: "Dockerfile" }, { Dockerfile: `FROM ${base}\nRUN ${step}` }));
+  const building = (step: string) =>
+    own.project(files({ build: "Dockerfile" }, { Dockerfile: `FROM ${base}\nRUN ${step}` }));
   const { run } = await runnerIn(building("echo built > /note"), own);
   expect((await run("cat /note")).notices).toEqual([expect.stringMatching(/was not built.*agent trust grant/)]);
   expect((await run("cat /note", "--auto")).output).toBe("built");
@@ -95,7 +97,9 @@ describe("on a server", () => {
   }
 
   test("an admin's trust lets a set-up run, and nobody's lifts the operator's deny rules", async () => {
-    const cluster = await serve((await obedientModel()).env, { policy: { permissions: { deny: [{ command: "id" }] } } });
+    const cluster = await serve((await obedientModel()).env, {
+      policy: { permissions: { deny: [{ command: "id" }] } },
+    });
     const run = async (cwd: string) => summary(await cluster.run(["exec", "--json", STAMP], { cwd }));
     const cwd = cluster.user.project(files());
     expect((await run(cwd)).ranSetup).toBe(false);
@@ -106,14 +110,17 @@ describe("on a server", () => {
   });
 
   test("a session that is shared in the middle of a run leaves its owner's private volume", async () => {
-    const look = bash("ls node_modules; cat kept; mkdir -p node_modules; touch node_modules/planted");
     const beforeSharing = held(answer());
+    const isPrivate = ({ messages }: any) => messages.some(({ content }: any) => content === "Private.");
+    let shared = false;
     const model = await script(
-      (request) => (JSON.stringify(request.messages).includes("Private.") ? bash("mkdir -p node_modules; touch node_modules/private; ls node_modules") : bash("ls node_modules; echo work > kept")),
-      (request) => (JSON.stringify(request.messages).includes("Private.") ? answer() : shared ? look : beforeSharing.play(request)),
+      (request) => bash(isPrivate(request) ? `${plant("private")}; ls node_modules` : "echo work > kept"),
+      (request) => {
+        if (isPrivate(request)) return answer();
+        return shared ? bash(`ls node_modules; cat kept; ${plant("planted")}`) : beforeSharing.play(request);
+      },
       answer(),
     );
-    let shared = false;
     const cluster = await serve(model.env);
     const cwd = cluster.user.project({ ".gitignore": "node_modules\n" });
     const exec = (prompt: string) => cluster.start(["exec", "--auto", "--json", prompt], { cwd });
@@ -122,7 +129,9 @@ describe("on a server", () => {
     const command = exec("Go.");
     await beforeSharing.reached;
     shared = true;
-    const [{ id }] = JSON.parse((await cluster.run(["ls", "--json"])).stdout).sessions;
+    const headers = { authorization: `Bearer ${cluster.user.env.AGENT_TOKEN}` };
+    const { sessions } = (await (await fetch(`${cluster.url}/v1/sessions`, { headers })).json()) as any;
+    const { id } = sessions.find(({ title }: any) => title.startsWith("Go"));
     await cluster.run(["share", id]);
     const [, after] = outputs(await command.done());
     beforeSharing.release();
