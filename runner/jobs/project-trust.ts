@@ -20,6 +20,11 @@ export class ProjectTrust {
   }
 
   apply(event: StreamEvent): void {
+    // Anybody who could steer the session elsewhere may have written the prompts that came with it.
+    if (event.type === "imported") {
+      this.images.clear();
+      this.commands = {};
+    }
     if (event.type !== "prompt") return;
     const { project, vouched: { images = [], ...commands } = {} } = event.settings;
     for (const image of images) this.images.add(image);

@@ -1,5 +1,7 @@
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { RunSettings } from "../../protocol/settings.ts";
 import { connectEngine } from "../../runner/engine/connect.ts";
+import { SessionState } from "../../runner/jobs/session-state.ts";
 import { importBusybox } from "../images/fixtures.ts";
 import { Machine, writeFiles } from "../support/agent.ts";
 import { Cluster } from "../support/cluster.ts";
@@ -39,6 +41,24 @@ test("trust lets a set-up run in any mode, until the config changes", async () =
   expect(first.output).toMatch(UUID);
   writeFiles(cwd, files({ setup: `${INSTALL} && true` }));
   expect(await run(STAMP, "--session", first.id)).toMatchObject({ ranSetup: false, notices: [expect.any(String)] });
+});
+
+test("trust is for the very command, and does not come with an imported log", () => {
+  const state = new SessionState();
+  const prompt = (settings: object) =>
+    state.apply({
+      type: "prompt",
+      text: "",
+      author: "",
+      awaits_snapshot: false,
+      settings: RunSettings.parse(settings),
+    });
+  prompt({ project: { setup: "make" }, vouched: { setup: "make all" } });
+  expect(state.trust.covers("setup")).toBe(false);
+  prompt({ vouched: { setup: "make", images: ["mine"] } });
+  expect([state.trust.covers("setup"), [...state.trust.images]]).toEqual([true, ["mine"]]);
+  state.apply({ type: "imported" } as any);
+  expect([state.trust.covers("setup"), [...state.trust.images]]).toEqual([false, []]);
 });
 
 test("the question about a set-up outlasts a sleep, and the user's own set-up needs none", async () => {

@@ -174,6 +174,8 @@ describe.skipIf(!available("busybox"))("on a small base", () => {
     const other = machine.project(building(Dockerfile, { used: "1\n" }));
     expect((await exec(other, "cat /stamp")).output).toMatch(new RegExp(`^(?!${first.output})[0-9a-f-]{36}$`));
     const [tag] = (await docker.getImage(first.pinned.digest).inspect()).RepoTags;
+    machine.configure({ policy: { ...policy, images: ["**", first.pinned.digest] } });
+    onTestFinished(() => machine.configure({ policy }));
     for (const line of [`FROM ${tag}`, `FROM ${base}\nCOPY --from=${first.pinned.digest} /stamp /`]) {
       writeFiles(other, { Dockerfile: line });
       expect((await exec(other)).error).toContain("was built for a project");
