@@ -1,5 +1,4 @@
 import { parseDocument } from "yaml";
-import { messageOf } from "../../protocol/errors.ts";
 import { UsageError } from "../exit.ts";
 import { isUserOnly } from "./explain.ts";
 import { parseKey } from "./keys.ts";
@@ -28,12 +27,7 @@ export async function changeSetting(home: string, root: string | undefined, name
   }
   const path = root ? projectConfigPath(root) : userConfigPath(home);
   const wasTrusted = root && trustOf(home, root, await readProjectConfig(root)) === "trusted";
-  let text: string;
-  try {
-    text = withTyped(textAt(path), path, key, typed);
-  } catch (error) {
-    throw new UsageError(`Nothing was written, since with this change ${messageOf(error)}`);
-  }
+  const text = withTyped(textAt(path), path, key, typed);
   saveText(path, text);
   // The one change is the user's own.
   if (wasTrusted) grantTrust(home, root, parseConfig(text, path));

@@ -70,7 +70,7 @@ export function withChanges(text: string, path: string, changes: Change[]): stri
   if (Buffer.byteLength(result) > sizeLimits.configBytes) {
     throw new UsageError(`${path} would be over 256 KiB. Give a shorter value.`);
   }
-  parseConfig(result, path);
+  parseConfig(result, `Nothing was written: with this change, ${path}`);
   return result;
 }
 

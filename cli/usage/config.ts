@@ -8,14 +8,14 @@ const KEY = "a dotted name, like limits.steps";
 
 export function declareConfig(program: Command): void {
   const config = program.command("config").description("show or change settings");
-  const subcommand = (name: string, description: string, isDefault = false) =>
+  const subcommand = (name: string, description: string) =>
     config
-      .command(name, { isDefault })
+      .command(name)
       .description(description)
       .option("--project", "only the project's .agent/config.yaml")
       .option("--cwd <dir>", "the project's directory (default: this one)");
 
-  subcommand("list", "list the settings, and where each comes from", true)
+  subcommand("list", "list the settings, and where each comes from")
     .option("--json", "print JSON lines")
     .action(async (options) => (await reading()).list(options));
   subcommand("get", "print a setting, and where it comes from")

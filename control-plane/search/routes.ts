@@ -15,11 +15,13 @@ export const searchRoutes = ({ database, sessions, indexer, prompts }: Plane) =>
         throw new DrydockError("invalid", "Only letters and digits are searched for. Give at least one word.");
       }
       await indexer.catchUp(caller);
+      const visible = database.sql.selectFrom("sessions").selectAll().where(visibleTo(caller));
+      // SQLite keeps a cross join's order. Left to choose, it reads every session for each match.
       const rows = await database.sql
-        .selectFrom("sessions")
-        .selectAll("sessions")
-        .where(visibleTo(caller))
-        .innerJoin(database.fullText.matches(terms).as("found"), "found.session_id", "sessions.id")
+        .selectFrom(database.fullText.matches(terms).as("found"))
+        .crossJoin(visible.as("visible"))
+        .whereRef("visible.id", "=", "found.session_id")
+        .selectAll("visible")
         .orderBy("found.recency", "desc")
         .limit(limit)
         .execute();

@@ -33,7 +33,10 @@ export const sqliteFullText: FullText = {
     where word_index match ${terms.map(({ word, isPrefix }) => `"${word}"${isPrefix ? "*" : ""}`).join(" ")})`,
 };
 
-/** The casts go round PostgreSQL's parser, which splits and folds words by the database's locale. */
+/**
+ * The casts go round PostgreSQL's parser, which splits and folds words by the database's locale. Without `offset 0`,
+ * it looks for a rare word by reading every row in the order of the results.
+ */
 export const postgresFullText: FullText = {
   setup: [
     `alter table session_words add column lexemes tsvector
@@ -42,5 +45,6 @@ export const postgresFullText: FullText = {
   ],
   matches: (terms) => sql`(
     select session_id, position as recency from session_words
-    where lexemes @@ ${terms.map(({ word, isPrefix }) => `'${word}'${isPrefix ? ":*" : ""}`).join(" & ")}::tsquery)`,
+    where lexemes @@ ${terms.map(({ word, isPrefix }) => `'${word}'${isPrefix ? ":*" : ""}`).join(" & ")}::tsquery
+    offset 0)`,
 };
