@@ -60,12 +60,7 @@ export async function startSession(plane: Plane, by: Submission, asked: z.output
   const session = newRecord(by.caller.name, project, { ...asked, prompt });
   return plane.sessions.transact(async (tx, open) => {
     const receipt = { session_id: session.id, seq: 2 };
-    const earlier = await reserve(
-      tx,
-      by,
-      [project, asked.shared, workspace, image, prompt.text, prompt.settings],
-      receipt,
-    );
+    const earlier = await reserve(tx, by, [project, asked.shared, workspace, image, substanceOf(prompt)], receipt);
     if (earlier) return earlier;
     const { policy } = await readProject(tx, project);
     await tx.insertInto("sessions").values(toRow(session)).execute();
@@ -82,7 +77,7 @@ export async function startSession(plane: Plane, by: Submission, asked: z.output
 export function addPrompt(plane: Plane, by: Submission, id: string, prompt: Prompt): Promise<Receipt> {
   return plane.sessions.change(id, async (draft) => {
     const receipt = { session_id: id, seq: draft.session.last_seq + 1 };
-    const earlier = await reserve(draft.tx, by, [id, prompt.text, prompt.settings], receipt);
+    const earlier = await reserve(draft.tx, by, [id, substanceOf(prompt)], receipt);
     if (earlier) return earlier;
     const { project, owner } = draft.session;
     // Only they may send the snapshot that the run would wait for.
@@ -181,6 +176,9 @@ export async function withFirstRestriction({ tx, session, rows }: Draft, own: Re
   const first = firstRestriction(oldest.map(({ json }) => JSON.parse(json)));
   return first ? restrict(own, first) : own;
 }
+
+/** A retry may bring a newer git state or key, and is still the same request. */
+const substanceOf = ({ grounding: _grounding, operator: _operator, ...substance }: Prompt) => substance;
 
 /** Records the receipt under the idempotency key, or returns the one already there. A twin in flight is waited for. */
 export async function reserve(tx: Sql, by: Submission, asked: unknown, receipt: Receipt): Promise<Receipt | undefined> {
