@@ -143,13 +143,15 @@ describe("requests", () => {
     ["GET https://storage.googleapis.com/proxy-golang-org-prod/a.zip?Signature=a%2fb", "allow"],
     ["GET https://storage.googleapis.com/someone/a", "deny"],
     ["PUT https://crates.io/api/v1/crates/new", "deny"],
+    ["GET https://deb.debian.org/debian/dists/stable/InRelease", "allow"],
+    ["POST https://deb.debian.org/debian", "deny"],
     ["GET https://release-assets.githubusercontent.com/a", "allow"],
     ["POST https://github.com/a/b.git/git-upload-pack", "allow"],
     ["POST https://github.com/a/b.git/git-receive-pack", "deny"],
     ["POST https://github.com/a/b/create/main/git-upload-pack", "deny"],
   ])("under the presets, %s: %s", (line, expected) => {
     const [method, url] = line.split(" ");
-    expect(verdict({ presets: ["npm", "pypi", "go", "crates", "github"] }, url!, method)).toBe(expected);
+    expect(verdict({ presets: ["npm", "pypi", "go", "crates", "apt", "github"] }, url!, method)).toBe(expected);
   });
 
   test("a preset takes no GET with a body, and an allow rule leaves its host's TLS closed", () => {
