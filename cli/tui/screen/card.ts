@@ -18,11 +18,13 @@ export class Card {
   private readonly question: ReturnType<typeof questionOf>;
   private selected = 0;
   private isArmed = false;
+  private isSpilt = false;
 
   constructor(
     readonly request: Request,
     dialogue: Dialogue,
     onArmed: () => void,
+    private readonly spill: (lines: string[]) => void,
   ) {
     this.question = questionOf(request, dialogue);
     setTimeout(() => {
@@ -41,9 +43,16 @@ export class Card {
       return isLive ? pointed(option, index === this.selected) : dim(`  ${option}`);
     });
     const { lines, left } = layOut(this.question.rows, inner, Math.max(1, height - reason.length - options.length - 6));
-    const cut = left
-      ? yellow(`${moreLines(left)} · ${t(`${keyName("unfold")} shows it all`, `${keyName("unfold")} 查看全部`)}`)
-      : "";
+    const { isCommand } = this.question;
+    // Blank lines could push the part that matters off the card, so the whole command goes right above it.
+    if (left && isCommand && !this.isSpilt) {
+      this.isSpilt = true;
+      this.spill(this.whole(width));
+    }
+    const where = isCommand
+      ? t(`all of it is above, and in ${keyName("unfold")}`, `完整命令见上方，或按 ${keyName("unfold")}`)
+      : t(`${keyName("unfold")} shows it all`, `${keyName("unfold")} 查看全部`);
+    const cut = left ? yellow(`${moreLines(left)} · ${where}`) : "";
     return box([yellow(bold(this.question.title)), "", ...lines, cut, ...reason, ...options], width, yellow);
   }
 

@@ -57,9 +57,17 @@ export class FullSurface implements Surface {
   }
 
   refresh(): void {
-    const { approval, attachment, isBusy } = this.app;
+    const { approval, attachment, isBusy, transcript } = this.app;
     if (approval !== this.card?.request) {
-      this.card = approval && attachment && new Card(approval, attachment.dialogue, () => this.refresh());
+      this.card =
+        approval &&
+        attachment &&
+        new Card(
+          approval,
+          attachment.dialogue,
+          () => this.refresh(),
+          (lines) => transcript.print(lines),
+        );
       if (approval) this.screen.terminal.write("\x07");
     }
     clearTimeout(this.spinner);

@@ -15,7 +15,10 @@ export const answers = (): [ApprovalAnswer, string][] => [
 ];
 
 /** The question, and exactly what a yes would let happen. */
-export function questionOf({ subject }: Request, { calls }: Dialogue): { title: string; rows: Row[] } {
+export function questionOf(
+  { subject }: Request,
+  { calls }: Dialogue,
+): { title: string; rows: Row[]; isCommand?: boolean } {
   if (subject.kind === "host") {
     return {
       title: t("Connect to this host?", "连接到此主机？"),
@@ -23,7 +26,7 @@ export function questionOf({ subject }: Request, { calls }: Dialogue): { title: 
     };
   }
   if (subject.tool === "bash")
-    return { title: t("Run this command?", "运行此命令？"), rows: textRows(subject.scope, bold) };
+    return { title: t("Run this command?", "运行此命令？"), rows: textRows(subject.scope, bold), isCommand: true };
   const call = calls.get(subject.call_id)?.call;
   const intent = call && intentOf(call);
   const what = textRows(`${intent?.verb ?? subject.tool} ${subject.scope}`, bold);
