@@ -20,7 +20,7 @@ import { latestServer } from "../team/logins.ts";
 import { readRepositoryConfig } from "../team/repository-trust.ts";
 import { locateTree } from "../tree/locate.ts";
 
-/** Moves a local session to a server. If it was working, it goes on there. Gives its id and model there. */
+/** Moves a local session to a server. If it was working, it goes on there. `seq` is where its copied log ends. */
 export async function handOff(local: Client, old: Session, options: TaskOptions & { remote: string }) {
   const { remote, shared, model, image } = options;
   if (old.moved_to) throw new UsageError(`Session ${old.id} ${describeMove(old.moved_to)}. Go on there.`);
@@ -32,7 +32,7 @@ export async function handOff(local: Client, old: Session, options: TaskOptions 
   const source = await Source.read(local, old);
   const { origin, pathname } = new URL(remote);
 
-  const { session, ...settings } = await moveSession({
+  const { session, seq, settings } = await moveSession({
     source,
     to: client,
     url: `${origin}${pathname}`.replace(/\/$/, ""),
@@ -48,7 +48,7 @@ export async function handOff(local: Client, old: Session, options: TaskOptions 
       if (tree && isDelivered(old, undefined)) new Pulled(home, tree, session).inherit(old.id, source.log);
     },
   });
-  const moved = { session, model: settings.model };
+  const moved = { session, seq, ...settings };
   if (!source.isUnfinished) return moved;
   const ask = options.ask ?? source.run.settings?.approvals === "ask";
   const resumed = { ...options, ...settings, auto: false, ask, session };

@@ -40,7 +40,7 @@ async function moveHere(parts: PullParts, source: Source, options: Options): Pro
   const config = await loadConfig(home, tree.root);
   await startingPoint(parts, source.log);
   let isClean = true;
-  const { session, ...settings } = await moveSession({
+  const { session, settings } = await moveSession({
     source,
     to: await connect({}),
     url: null,

@@ -128,9 +128,10 @@ export async function moveSession(move: Move) {
     },
   });
   let mayBeClosed = false;
+  let seq: number;
   try {
     await source.pause();
-    const seq = await copy(move, session);
+    seq = await copy(move, session);
     await move.onCopied({ session, seq });
     mayBeClosed = true;
     const body = { last_seq: source.log.length, to: { url: move.url, session } };
@@ -150,7 +151,7 @@ export async function moveSession(move: Move) {
   if (source.log.some((event) => event.type === "prompt" && event.settings.cap)) {
     say("The session's cap on spending stays behind. A prompt with --max-cost or --max-tokens sets a new one.");
   }
-  return { session, model, mode: offer.mode };
+  return { session, seq, settings: { model, mode: offer.mode } };
 }
 
 async function copy({ source: { client, session: old, log }, to, restriction }: Move, session: string) {

@@ -173,7 +173,7 @@ export class App {
     const attachment = new Attachment({
       client: await this.client(),
       session,
-      isRemote: remote !== undefined,
+      remote,
       tree,
       transcript: this.transcript,
       onChange: (event) => this.hear(event),
@@ -195,6 +195,7 @@ export class App {
   async moveTo(remote: string): Promise<void> {
     await this.detach();
     this.options.remote = remote;
+    this.transcript.withAuthors = true;
     this.connection = undefined;
     await this.readProject();
   }

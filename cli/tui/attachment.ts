@@ -8,6 +8,7 @@ import type { Session } from "../../protocol/sessions.ts";
 import { isActive, type Summary, summarize } from "../../protocol/summary.ts";
 import { agentHome } from "../home.ts";
 import { say } from "../output/print.ts";
+import { naming } from "../remote/naming.ts";
 import { Delivery } from "../run/delivery.ts";
 import { reportDelivery } from "../run/report.ts";
 import type { Tree } from "../tree/locate.ts";
@@ -18,7 +19,7 @@ import { loadHighlighter } from "./view/markdown.ts";
 interface AttachmentParts {
   client: Client;
   session: Session;
-  isRemote: boolean;
+  remote: string | undefined;
   /** The directory that the session's changes go to. */
   tree: Tree | undefined;
   transcript: Transcript;
@@ -48,14 +49,14 @@ export class Attachment {
 
   /** Resolves when the log so far is shown and its settings are known. */
   async open(tail: number): Promise<void> {
-    const { transcript, onChange } = this.parts;
+    const { remote, transcript, onChange } = this.parts;
     const { id, last_seq } = this.session;
     const skipped = Math.max(0, last_seq - tail);
     const entries: Entry[] = (await this.read(skipped, last_seq)).flatMap((event) => this.dialogue.apply(event));
     if (entries.some((entry) => entry.type === "assistant_message" && entry.text.includes("```")))
       await loadHighlighter();
-    if (skipped && tail > 1)
-      transcript.note(t(`The start of this session is in: agent logs ${id}`, `会话的开头见：agent logs ${id}`));
+    const logs = `agent logs ${naming(remote, id)}`;
+    if (skipped && tail > 1) transcript.note(t(`The start of this session is in: ${logs}`, `会话的开头见：${logs}`));
     for (const entry of entries) transcript.add(entry);
     this.heard = last_seq;
     onChange();
@@ -95,12 +96,10 @@ export class Attachment {
   }
 
   private async follow(): Promise<void> {
-    const { client, isRemote, transcript, onChange } = this.parts;
+    const { client, remote, transcript, onChange } = this.parts;
     const { dialogue } = this;
     const call = { session: this.session.id, query: { after: this.session.last_seq }, signal: this.closed.signal };
-    const patient = isRemote
-      ? client.with({ patienceMs: OUTAGE_PATIENCE_MS, onRetry: () => this.noteOutage() })
-      : client;
+    const patient = remote ? client.with({ patienceMs: OUTAGE_PATIENCE_MS, onRetry: () => this.noteOutage() }) : client;
     // Deltas are not stored, so those of a reply that began before we joined lack their start.
     let hasStart = this.summary.status !== "running";
     for await (const event of patient.follow("GET /v1/sessions/{session}/stream", call)) {

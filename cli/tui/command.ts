@@ -24,8 +24,9 @@ async function demo(options: TerminalOptions): Promise<void> {
 export default async function open(given: string[], { demo: isDemo, ...flags }: Options): Promise<void> {
   // With no URL after it, --remote takes the next word for one.
   const { remote } = flags;
-  const words = remote === "attach" ? ["attach", ...given] : given;
-  const options = { ...flags, remote: remote === true || remote === "attach" ? latestServer() : remote };
+  const isWord = typeof remote === "string" && !/^https?:\/\//.test(remote) && /^attach$|\s|\P{ASCII}/u.test(remote);
+  const words = isWord ? [remote, ...given] : given;
+  const options = { ...flags, remote: remote === true || isWord ? latestServer() : remote };
   // A wrong address or a missing token is said before the screen opens. Nothing is sent yet.
   if (options.remote) await connect(options);
   const [first = "", session] = words;

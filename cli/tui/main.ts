@@ -4,6 +4,7 @@ import { readConfig } from "../config/load.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 import { divertOutput, say } from "../output/print.ts";
+import { naming } from "../remote/naming.ts";
 import type { TaskOptions } from "../run/task.ts";
 import { App } from "./app.ts";
 import { bindKeys } from "./input/keys.ts";
@@ -52,6 +53,8 @@ function sayFarewell({ attachment, options: { remote, config } }: App): void {
   const command = remote ? `agent --remote ${remote} attach ${id}` : `agent --resume ${id}`;
   const goesOn = attachment.isActive ? t("The run goes on. ", "运行仍在继续。") : "";
   say(`\n${goesOn}${t("Come back with: ", "回到此会话：")}${command}`);
+  if (remote && attachment.session.workspace.kind !== "none")
+    say(`${t("Get its changes with: ", "取回修改：")}agent pull ${naming(remote, id)}`);
 }
 
 /** Resolves when the user leaves, with the terminal as it was found. */

@@ -20,7 +20,7 @@ export class Transcript {
 
   constructor(
     private readonly surface: Pick<Surface, "print" | "width">,
-    private readonly withAuthors: boolean,
+    public withAuthors: boolean,
   ) {}
 
   add(entry: Entry): void {

@@ -35,6 +35,10 @@ export const config: SlashCommand = {
       [t("Project", "项目"), tree && file(projectConfigPath(tree.root))],
       ...shown.map((setting): [string, string] => [setting.key, `${showValue(setting.value)} (${origin(setting)})`]),
     ]);
+    if (name && value && /^(mode|ui)(\.|$)/.test(name))
+      transcript.note(
+        t("It applies from the next start. For now, see /mode and /lang.", "下次启动时生效。现在可用 /mode 和 /lang。"),
+      );
     if (name && shown.length === 0) transcript.note(t(`${name} is not set.`, `${name} 未设置。`));
   },
 };

@@ -1,4 +1,5 @@
 import { MiB } from "../../../protocol/limits.ts";
+import { naming } from "../../remote/naming.ts";
 import { t } from "../language.ts";
 import { patchRows } from "../view/diff.ts";
 import { layOut } from "../view/rows.ts";
@@ -23,8 +24,8 @@ export const diff: SlashCommand = {
       const rows = patchRows(patch).filter(({ text, sign }) => sign || !/^(index |--- |\+\+\+ )/.test(text));
       const { lines, left } = layOut(rows, surface.width - 2, MOST_LINES);
       transcript.print(indented(lines));
-      if (left || patch.length > MiB)
-        transcript.note(t(`The rest is in: agent diff ${session.id}`, `其余内容见：agent diff ${session.id}`));
+      const command = `agent diff ${naming(app.options.remote, session.id)}`;
+      if (left || patch.length > MiB) transcript.note(t(`The rest is in: ${command}`, `其余内容见：${command}`));
     });
   },
 };

@@ -21,16 +21,20 @@ export const handoff: SlashCommand = {
       app.session(),
       import("../../commands/handoff.ts"),
     ]);
-    const options = { cwd: app.options.cwd, project: app.options.project, remote, mode: app.mode, ask: true };
-    const { session, model } = await handOff(client, old, options);
+    const { cwd, project, shared } = app.options;
+    const options = { cwd, project, shared, remote, mode: app.mode, ask: true };
+    const { session, seq, model, mode } = await handOff(client, old, options);
     await app.moveTo(remote);
     app.model = model;
+    app.mode = mode;
     app.transcript.note(
       t(
         `The session is now on ${remote}. Get its changes with: agent pull --remote ${remote} ${session}`,
         `会话已移到 ${remote}。取回修改：agent pull --remote ${remote} ${session}`,
       ),
     );
-    await app.attach(await (await app.client()).call("GET /v1/sessions/{session}", { session }), 1);
+    const moved = await (await app.client()).call("GET /v1/sessions/{session}", { session });
+    // Its run may have got as far as a question already.
+    await app.attach(moved, moved.last_seq - seq + 1);
   },
 };

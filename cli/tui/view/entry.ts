@@ -95,6 +95,11 @@ function remarkOn(entry: Entry, { withAuthors }: Layout): string | undefined {
         `The session ${describeMove(entry.to)}.`,
         `会话已移到${entry.to.url ? ` ${entry.to.url}` : "用户本机"}，编号 ${entry.to.session}。`,
       );
+    case "imported":
+      return t(
+        `${entry.author} moved the session here. What comes before is as they sent it.`,
+        `${entry.author} 将会话移到了这里，此前的内容由其提供。`,
+      );
     case "notice":
       return entry.text;
     default:
