@@ -44,6 +44,7 @@ export const descriptions: Record<string, string> = {
   "policy.permissions.deny": "Calls that are refused in every mode.",
   "policy.permissions.widest_mode": "The widest permission mode that a run may choose.",
   ca_file: "The absolute path of a PEM file of a company's certificate authorities.",
+  build: "A Dockerfile or devcontainer.json that makes the image, unless the session names one.",
   setup: "The command that installs the project's dependencies, in the sandbox.",
   setup_inputs: "What setup reads besides manifests and lockfiles, in gitignore syntax.",
   setup_seconds: "How long setup may take.",

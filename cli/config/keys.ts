@@ -6,7 +6,8 @@ import { Config } from "./schema.ts";
 type Schema = z.core.JSONSchema.JSONSchema;
 
 /** The settings inside a section. `*` stands for a name of the user's choosing. */
-function childrenOf({ properties, additionalProperties }: Schema): Map<string, Schema> {
+function childrenOf({ properties, additionalProperties, anyOf }: Schema): Map<string, Schema> {
+  if (anyOf) return new Map(anyOf.flatMap((form) => [...childrenOf(form)]));
   const all = Object.entries(properties ?? { "*": additionalProperties });
   return new Map(all.flatMap(([name, child]) => (typeof child === "object" ? [[name, child]] : [])));
 }

@@ -57,7 +57,9 @@ test("after any changes the file holds just what was last set, and its first com
 
 test("the schema describes every top-level setting, and no description is left over", () => {
   const settings = new Map(settingsIn(configSchema()));
-  expect([...settings].filter(([key, { description }]) => !key.includes(".") && !description)).toEqual([]);
+  expect(
+    [...settings].filter(([key, { description }]) => !key.includes(".") && !description).map(([key]) => key),
+  ).toEqual([]);
   expect(Object.keys(descriptions).filter((key) => !settings.has(key))).toEqual([]);
   expect(settings.get("limits.steps")).toMatchObject({ type: "integer", default: 500 });
   expect(parseKey("prices.openai/gpt-4.1.input")).toEqual(["prices", "openai/gpt-4.1", "input"]);
