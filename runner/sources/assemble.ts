@@ -6,7 +6,7 @@ import { lfsBlobs } from "./lfs/content.ts";
 import { couldBePointer, type Pointer, parsePointer } from "./lfs/pointer.ts";
 import type { Turn } from "./mirror.ts";
 import { explaining, type Remote } from "./remote.ts";
-import { openSubmodule, resolveUrl, submoduleUrls } from "./submodules.ts";
+import { openSubmodule, resolveUrl, submoduleUrls, turnFor } from "./submodules.ts";
 import { TreeSize } from "./tree-size.ts";
 import { Draft, type Entry, entriesOf, GITLINK, shown, textsOf } from "./trees.ts";
 
@@ -14,8 +14,8 @@ export const assemblyLimits = { submodules: 200, lfsFiles: 50_000 } as const;
 
 /** A commit's files as a recursive clone would have them, and the names of the instruction files at its top. */
 export async function assemble(turn: Turn, remote: Remote, commit: string, tree: string) {
-  const assembly = new Assembly(turn);
-  await assembly.add(remote, commit, "");
+  const assembly = new Assembly();
+  await assembly.add(turn, remote, commit, "");
   const { additions, instructionFiles } = assembly;
   if (additions.length === 0) return { tree, instructionFiles };
   return Draft.of(turn.mirror, commit, async (draft) => {
@@ -31,14 +31,12 @@ class Assembly {
   private readonly size = new TreeSize("Clone it sparsely and run the agent in the clone.");
   private readonly counts = { submodules: 0, lfsFiles: 0 };
 
-  constructor(private readonly turn: Turn) {}
-
-  async add(remote: Remote, commit: string, prefix: string): Promise<void> {
-    this.turn.checkSize();
+  async add(turn: Turn, remote: Remote, commit: string, prefix: string): Promise<void> {
+    turn.checkSize();
     const links: Entry[] = [];
     const small: Entry[] = [];
     const attributes: Entry[] = [];
-    for await (const entry of entriesOf(this.turn.mirror, commit)) {
+    for await (const entry of entriesOf(turn.mirror, commit)) {
       const { mode, path, size } = entry;
       this.size.add(prefix + path, size);
       if (prefix) this.additions.push({ ...entry, path: prefix + path });
@@ -48,16 +46,16 @@ class Assembly {
       if (/(^|\/)\.gitattributes$/.test(path) && size > 0 && size < 16 * MiB) attributes.push(entry);
     }
     this.size.checkBytes();
-    for await (const [, text] of textsOf(this.turn.mirror, attributes)) {
+    for await (const [, text] of textsOf(turn.mirror, attributes)) {
       if (!text.includes("filter=lfs")) continue;
-      await this.addLfsFiles(remote, commit, prefix, small);
+      await this.addLfsFiles(turn, remote, commit, prefix, small);
       break;
     }
-    if (links.length > 0) await this.addSubmodules(remote, commit, prefix, links);
+    if (links.length > 0) await this.addSubmodules(turn, remote, commit, prefix, links);
   }
 
-  private async addLfsFiles(remote: Remote, commit: string, prefix: string, small: Entry[]) {
-    const { mirror } = this.turn;
+  private async addLfsFiles(turn: Turn, remote: Remote, commit: string, prefix: string, small: Entry[]) {
+    const { mirror } = turn;
     const files: (Entry & Pointer)[] = [];
     for await (const [entry, text] of textsOf(mirror, await Draft.of(mirror, commit, (draft) => draft.inLfs(small)))) {
       const pointer = parsePointer(text);
@@ -67,25 +65,29 @@ class Assembly {
       files.push({ ...entry, ...pointer });
     }
     this.size.checkBytes();
-    const blobOf = await lfsBlobs(this.turn, remote, commit, files);
+    const blobOf = await lfsBlobs(turn, remote, commit, files);
     for (const file of files) this.additions.push({ mode: file.mode, id: blobOf(file), path: prefix + file.path });
   }
 
-  private async addSubmodules(parent: Remote, commit: string, prefix: string, links: Entry[]) {
-    const { turn } = this;
+  private async addSubmodules(turn: Turn, parent: Remote, commit: string, prefix: string, links: Entry[]) {
     const urls = await submoduleUrls(turn.mirror, commit);
     for (const { id, path } of links) {
       const written = urls.get(path);
       if (!written) continue;
       this.count("submodules", "submodules");
       const failure = `Cannot fetch the submodule ${shown(prefix + path)}`;
-      const open = async () => openSubmodule(turn, resolveUrl(parent.url, written));
-      const remote = await open().catch((error) => {
+      const open = async () => {
+        const url = resolveUrl(parent.url, written);
+        const inner = turnFor(turn, parent.url, url);
+        return { inner, remote: await openSubmodule(inner, url) };
+      };
+      const { inner, remote } = await open().catch((error) => {
         throw new DrydockError("invalid", `${failure}. ${messageOf(error)}`);
       });
-      const nextStep = "Check that its commit was pushed. On a server, a private one needs `agent repos add` too.";
+      const nextStep =
+        "Check that its commit was pushed. On a server, a private one needs `agent repos add` too. Locally, one of another owner gets none of your keys: run the agent in a clone.";
       await fetchCommit(turn.mirror, remote, id).catch(explaining(remote, `${failure} from ${remote.url}`, nextStep));
-      await this.add(remote, id, `${prefix}${path}/`);
+      await this.add(inner, remote, id, `${prefix}${path}/`);
     }
   }
 

@@ -35,6 +35,20 @@ export function resolveUrl(parent: string, written: string): string {
   throw new DrydockError("forbidden", `${parent} names the path ${url}, which is not read. Change it to a URL there.`);
 }
 
+/** A host and the first folder on it. An escape in the path could lead out of that folder. */
+const ownerOf = ({ hostname, pathname }: URL) =>
+  pathname.includes("%") ? undefined : `${hostname}/${/^\/([^/]+)\/./.exec(pathname)?.[1] ?? ""}`;
+
+/**
+ * How to reach a URL that the repository at `parent` names. The user's own keys and network serve only the parent's
+ * owner, or a stranger's repository could bring the user's private code into its workspace.
+ */
+export function turnFor(turn: Turn, parent: string, url: string): Turn {
+  const [from, to] = [hostedUrl(parent), hostedUrl(url)];
+  const isOwn = !from || (to && ownerOf(to) !== undefined && ownerOf(to) === ownerOf(from));
+  return isOwn ? turn : { ...turn, allowLocal: false };
+}
+
 /** With no binding there is no key, so a public repository that is named by its SSH address is fetched over HTTPS. */
 export async function openSubmodule(turn: Turn, url: string): Promise<Remote> {
   const lease = await leaseRepository(turn, url);

@@ -4,7 +4,7 @@ import { git, Machine, writeFiles } from "../support/agent.ts";
 import { available } from "../support/programs.ts";
 import { testCa } from "../support/tls.ts";
 import { obedientModel, withOutput } from "./company.ts";
-import { GitHost, LFS_RULE, pointerTo, sha256 } from "./git-host.ts";
+import { ADDRESS, GitHost, LFS_RULE, pointerTo, sha256 } from "./git-host.ts";
 
 const AUTHOR = 'Zoë "Z" Dev <zoe@example.com>';
 const COMMIT = "git commit -q --allow-empty -m Mine; git log -1 --format='%an <%ae>'";
@@ -42,6 +42,20 @@ test.skipIf(!available("git-lfs"))("a URL is fetched and pushed with the user's 
   expect(app.git("log", "-1", "--format=%an <%ae>", "work")).toBe(AUTHOR);
   expect(app.git("show", "work:two.bin")).toBe(pointerTo("large\nlibrary\n").trim());
   expect(host.objects.has(sha256("large\nlibrary\n"))).toBe(true);
+});
+
+test("a stranger's repository cannot bring in the user's private code as a submodule", async () => {
+  const secret = host.create("corp/secret", { "plans.txt": "private\n" });
+  const open = host.create("public/lib", { "lib.txt": "open\n" });
+  const lure = host.create("stranger/lure", { a: "" }, { lib: ["../../corp/secret.git", secret.head] });
+  const fair = host.create("stranger/fair", { a: "" }, { lib: [open.url, open.head] });
+  expect((await exec("cat lib/*", "--repo", lure.url)).result.error).toContain("is not a public address");
+
+  const allow = [{ host: ADDRESS, ports: [Number(new URL(host.url).port)] }];
+  machine.configure({ ca_file: join(machine.root, "ca.pem"), policy: { egress: { allow } } });
+  expect((await exec("cat lib/*", "--repo", lure.url)).result.error).toContain("gets none of your keys");
+  expect(host.requests.filter(({ path, password }) => path.includes("secret") && password)).toEqual([]);
+  expect((await exec("cat lib/*", "--repo", fair.url)).output.trim()).toBe("open");
 });
 
 test("a directory's LFS content is no change to git, and its own git config names the author", async () => {

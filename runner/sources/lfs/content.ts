@@ -4,7 +4,7 @@ import { DrydockError } from "../../../protocol/errors.ts";
 import { GitError, git, linesOf } from "../git.ts";
 import type { Turn } from "../mirror.ts";
 import { explaining, leaseRepository, openRemote, type Remote } from "../remote.ts";
-import { resolveUrl, settingsIn } from "../submodules.ts";
+import { resolveUrl, settingsIn, turnFor } from "../submodules.ts";
 import { addFiles } from "../trees.ts";
 import { type Operation, transfer, usualEndpoint } from "./batch.ts";
 import { fileOf, type Pointer } from "./pointer.ts";
@@ -32,7 +32,7 @@ export async function lfsBlobs(turn: Turn, remote: Remote, commit: string, point
 
 /** Moves content between the mirror's `lfs` folder, which it then empties, and the server that `commit` names. */
 export async function moveContent(
-  turn: Turn,
+  given: Turn,
   remote: Remote,
   commit: string,
   operation: Operation,
@@ -41,8 +41,9 @@ export async function moveContent(
 ): Promise<void> {
   const pointers = [...new Map(all.map(({ oid, size }) => [`${oid} ${size}`, { oid, size }])).values()];
   if (pointers.length === 0) return;
-  const written = (await settingsIn(turn.mirror, commit, ".lfsconfig")).get("lfs.url");
+  const written = (await settingsIn(given.mirror, commit, ".lfsconfig")).get("lfs.url");
   const named = written && resolveUrl(remote.url, written);
+  const turn = named && named !== usualEndpoint(remote.url) ? turnFor(given, remote.url, named) : given;
   const server = turn.allowLocal ? { remote, href: "" } : await serverOf(turn, remote, named, operation);
   try {
     if (turn.allowLocal) await runGitLfs(remote, named, commit, operation, pointers);
