@@ -27,13 +27,13 @@ export const withOutput = <Run extends { events: any[] }>(run: Run) => ({
 });
 
 /** A server that trusts the test authority, a runner, the project `web` with an admin and a member, and another. */
-export async function startCompany(egress: object, images?: string[]) {
+export async function startCompany(egress: object) {
   const model = await obedientModel();
   const cluster = new Cluster(model.env);
   writeFiles(cluster.server.root, { "ca.pem": testCa });
   cluster.server.configure({
     ca_file: join(cluster.server.root, "ca.pem"),
-    policy: { egress: { presets: [], ...egress }, images },
+    policy: { egress: { presets: [], ...egress } },
   });
   writeFiles(cluster.user.root, { "hosts.cjs": HOSTS });
   const runner = { NODE_OPTIONS: `--require ${join(cluster.user.root, "hosts.cjs")}` };

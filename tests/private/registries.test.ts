@@ -15,13 +15,10 @@ let company: Awaited<ReturnType<typeof startCompany>>;
 
 beforeAll(async () => {
   packages = await startRegistries();
-  company = await startCompany(
-    { registries: packages.registries },
-    available("mmdebstrap") ? [await mavenImage()] : [],
-  );
+  company = await startCompany({ registries: packages.registries });
   for (const [name, input] of Object.entries(packages.secrets))
     await company.as(LEAD, ["secrets", "set", name], { input });
-}, COLD_IMAGE_MS);
+});
 afterAll(async () => {
   await company.close();
   packages.close();
