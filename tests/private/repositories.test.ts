@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { chmodSync, readdirSync } from "node:fs";
+import { chmodSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { writeFiles } from "../support/agent.ts";
+import { git, writeFiles } from "../support/agent.ts";
 import { available } from "../support/programs.ts";
 import { DEV, LEAD, OUTSIDER, searchFor, startCompany } from "./company.ts";
 import { ADDRESS, filesHolding, GitHost, LFS_RULE, pointerTo, sha256 } from "./git-host.ts";
@@ -68,6 +68,19 @@ test("a member gets a private repository with nested submodules and LFS files, a
   host.requests.length = 0;
   expect((await company.exec(DEV, "cat vendor/lib/deep/*", ["--repo", app.url])).output).toContain("deep content");
   expect(host.requests.filter(({ path }) => !/^\/corp\/app.git\/(info\/refs|git-upload)/.test(path))).toEqual([]);
+}, 120_000);
+
+test("the result of a repository's session is pulled into a clone, with its commits", async () => {
+  const { url, path } = host.create("corp/pulled", { "a.txt": "one\ntwo\nthree\nfour\n" });
+  const command = "sed -i s/one/first/ a.txt; git commit -qam Reword; echo new >b.txt";
+  const { session_id } = (await company.exec(DEV, command, ["--repo", url])).result;
+  const cwd = join(company.cluster.user.root, "clone");
+  git(host.root, "clone", "-q", path, cwd);
+  writeFiles(cwd, { "a.txt": "one\ntwo\nthree\nlast\n" });
+  expect(await company.as(DEV, ["pull", session_id], { cwd })).toMatchObject({ code: 0 });
+  const texts = ["a.txt", "b.txt"].map((name) => readFileSync(join(cwd, name), "utf8"));
+  expect(texts).toEqual(["first\ntwo\nthree\nlast\n", "new\n"]);
+  expect(git(cwd, "log", "-1", "--format=%s", `agent/${session_id}`)).toBe("Reword\n");
 }, 120_000);
 
 test("a member of another project is refused, by any spelling and through a submodule", async () => {
