@@ -9,10 +9,11 @@ import { screenFilter } from "../remote/screen-filter.ts";
 import { untilStopped } from "../remote/stopping.ts";
 import { type Tunnel, tunnelsTo } from "../remote/tunnel.ts";
 
-/** Colours, the cursor, the keypad, bracketed paste and the mouse, as a shell expects to find them. */
-const RESET = "\x1b[m\x1b[?25h\x1b[?1l\x1b>\x1b[?2004l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l";
-/** A program that is cut off cannot leave its own screen. The cursor is saved first, since leaving restores it. */
-const MAIN_SCREEN = "\x1b7\x1b[?1047l\x1b[r\x1b8\r\n";
+/** Colours, the character set, wrapping, the cursor, the keypad, bracketed paste and the mouse, as a shell expects to find them. */
+const RESET =
+  "\x1b[m\x1b(B\x1b[?7h\x1b[?25h\x1b[?1l\x1b>\x1b[?2004l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l";
+/** A program that is killed or cut off leaves its own screen up. The cursor is saved first, since leaving restores it. */
+const MAIN_SCREEN = "\x1b7\x1b[?1047l\x1b[r\x1b8";
 
 const size = () => ({ rows: process.stdout.rows || 24, columns: process.stdout.columns || 80 });
 
@@ -32,10 +33,10 @@ async function attend({ pipe, lost }: Tunnel, signal: AbortSignal): Promise<numb
     const shell = call(pipe, { name: "terminal", input: { term, size: size() } }, { upload, download, signal });
     return Number(await Promise.race([lost, shell]));
   } catch (error) {
-    stdout.write(MAIN_SCREEN);
+    stdout.write(`${MAIN_SCREEN}\r\n`);
     throw error;
   } finally {
-    stdout.off("resize", resize).write(RESET);
+    stdout.off("resize", resize).write(MAIN_SCREEN + RESET);
     stdin.unpipe().setRawMode(false).pause();
   }
 }

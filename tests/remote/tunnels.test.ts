@@ -79,8 +79,8 @@ describe.skipIf(!hasPostgres)("tunnels", () => {
     type("printf '\\033]52;c;c2VjcmV0\\007'; kill %1; echo user >> a.txt");
     // It is stored while the shell is still open.
     await eventIn(clientOf(main.url), id, (event) => event.type === "notice" && event.text.includes("a.txt"));
-    type("echo last > c.txt; exit 7");
-    await shows("exit 7\n", "Get the changes with: agent pull");
+    type("echo last > c.txt; printf '\\033[?1049h\\033[?7l'; exit 7");
+    await shows(/^exit 7\n/m, "Get the changes with: agent pull");
     expect(await modes()).toBe(RESTORED);
     expect(output.stdout).not.toContain("\x1b]");
     expect(model.requests.length).toBe(asked);
