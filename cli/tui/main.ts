@@ -75,7 +75,7 @@ export async function runTerminal(options: TerminalOptions, opening?: (app: App)
   const { surface, transcript } = app;
   // An uncaught error passes through here too.
   process.on("exit", () => surface.close());
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const) {
     process.once(signal, () => {
       process.exitCode = 128 + constants.signals[signal];
       leave();

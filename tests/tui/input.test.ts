@@ -96,7 +96,7 @@ test("Chinese is typed, edited and wrapped by width, and a resize keeps the scro
   }
 });
 
-test("the terminal is restored by Ctrl-Z, by a signal and by leaving", async () => {
+test.each(["SIGTERM", "SIGQUIT"])("the terminal is restored by Ctrl-Z, by %s and by leaving", async (signal) => {
   const { ui } = await start({ NO_COLOR: "1" });
   // biome-ignore lint/suspicious/noControlCharactersInRegex: colours are what is looked for
   expect(ui.output.stdout).not.toMatch(/\x1b\[3\dm/);
@@ -110,7 +110,7 @@ test("the terminal is restored by Ctrl-Z, by a signal and by leaving", async () 
   ui.keys("C-o");
   await ui.shows("Unfolded");
   const cwd = ui.tmux("display", "-p", "#{pane_current_path}").trim();
-  process.kill(Number(readFileSync(join(cwd, "pid"), "utf8")), "SIGTERM");
+  process.kill(Number(readFileSync(join(cwd, "pid"), "utf8")), signal);
   await ui.until((text) => !text.includes("Unfolded") && /[$#]\s*$/.test(text));
   expect(await ui.modes()).toBe(RESTORED);
 
