@@ -17,13 +17,18 @@ export class Transcript {
   /** The start of the arriving reply, as far as it has been written. */
   private written = "";
   private wasBriefCall = false;
+  /** A run's end lists all files changed since the snapshot, which is news only if this run changed some. */
+  private mayHaveChanged = true;
 
   constructor(
     private readonly surface: Pick<Surface, "print" | "width">,
     public withAuthors: boolean,
   ) {}
 
-  add(entry: Entry): void {
+  add(given: Entry): void {
+    const entry = given.type === "run_finished" && !this.mayHaveChanged ? { ...given, changed_files: [] } : given;
+    if (entry.type === "run_finished") this.mayHaveChanged = false;
+    if (entry.type === "checkpoint" && entry.artifact) this.mayHaveChanged = true;
     if (entry.type === "assistant_message" && this.written && entry.text.startsWith(this.written)) {
       this.print(replyLines(entry.text.slice(this.written.length), this.surface.width, false));
     } else {
@@ -87,6 +92,7 @@ export class Transcript {
 
   forget(): void {
     this.entries = [];
+    this.mayHaveChanged = true;
     this.written = "";
   }
 

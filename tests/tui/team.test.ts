@@ -5,7 +5,7 @@ import { Cluster } from "../support/cluster.ts";
 import { ADMIN_TOKEN, startTestPlane } from "../support/control-plane.ts";
 import { scriptedModel } from "../support/model.ts";
 import { ownMachine } from "../support/scenario.ts";
-import { ARMED, openUi, READY, RESTORED } from "./ui.ts";
+import { ARMED, count, openUi, READY, RESTORED } from "./ui.ts";
 
 const model = await scriptedModel(Array(10).fill(obey));
 const cluster = new Cluster(model.env);
@@ -34,7 +34,8 @@ test("after a login --remote needs no address, and each message and answer has i
   other.keys("1");
   await other.shows("Changed 1 file", READY);
   await other.enter("say more");
-  await first.shows("Approved by reviewer", /❯ say more\n {2}reviewer\n\n● Done/, READY);
+  const text = await first.shows("Approved by reviewer", /❯ say more\n {2}reviewer\n\n● Done/, READY);
+  expect(count(text, "Changed 1 file")).toBe(1);
 
   await other.enter("/fork");
   await other.shows(`agent diff --remote ${cluster.url} `);
