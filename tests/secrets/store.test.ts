@@ -75,7 +75,7 @@ onEachDatabase((start) => {
     await store(plane, "TOKEN", TOKEN);
     const session = await submit(plane, { text: `${"x".repeat(49)}${TOKEN}` });
     await prompt(plane, session, { text: `Or ${btoa(TOKEN)}?` });
-    expect((await read(plane, session)).title).toBe(`${"x".repeat(49)}[redacted:…`);
+    expect((await read(plane, session)).title).toBe(`${"x".repeat(49)}[redacted…`);
     expect((await logOf(plane, session)).at(-1).text).toBe("Or [redacted:TOKEN]?");
   });
 
