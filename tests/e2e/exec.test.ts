@@ -146,7 +146,7 @@ describe("what goes in and comes out", () => {
     const prefix = result.session_id.slice(0, 6);
 
     expect((await machine.run(["sessions"])).stdout).toMatch(
-      new RegExp(`${result.session_id} +finished .* Count for me\\.`),
+      new RegExp(`${result.session_id} +finished .* Count for me\\n`),
     );
     expect((await machine.run(["logs", prefix])).stdout).toMatch(/Count for me[\s\S]*seq 1 200000[\s\S]*Counted\./);
     expect((await machine.run(["diff", prefix])).stdout).toContain("-A project.\n+changed\n");
