@@ -39,11 +39,16 @@ export class Dialogue {
   run: EventOf<"run_started"> | undefined;
   /** The tokens of the last request and its reply. */
   context = 0;
+  /** The session runs only for a shell or a forward, and the model has nothing to do. */
+  isHeld = false;
   private hasPlanned = false;
 
   apply(event: StreamEvent): Entry[] {
     this.approvals.apply(event);
     if (event.type !== "prompt" && event.type !== "snapshot") this.progress = "";
+    if (event.type === "prompt") this.isHeld = false;
+    if (event.type === "tunnel_opened" && event.wakes) this.isHeld = true;
+    if (event.type === "run_finished") this.isHeld = Boolean(event.held) && !event.runs_again;
     switch (event.type) {
       case "prompt":
         this.settings = event.settings;

@@ -63,7 +63,8 @@ export class App {
   }
 
   get isBusy(): boolean {
-    return this.sending.length > 0 || (this.attachment?.isActive ?? false);
+    const { attachment, sending } = this;
+    return sending.length > 0 || (attachment?.isActive === true && !attachment.dialogue.isHeld);
   }
 
   get modelName(): string | undefined {

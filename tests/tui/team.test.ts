@@ -37,6 +37,15 @@ test("after a login --remote needs no address, and each message and answer has i
   const text = await first.shows("Approved by reviewer", /❯ say more\n {2}reviewer\n\n● Done/, READY);
   expect(count(text, "Changed 1 file")).toBe(1);
 
+  // An open shell keeps the session running, but the agent is not at work.
+  const shell = openUi(author, `shell --remote ${cluster.url} ${id}`);
+  shell.keys("echo inside$((1+1))", "Enter");
+  await shell.shows("inside2");
+  await other.enter("say again");
+  await other.shows(/say again\n {2}reviewer\n\n● Done/, READY);
+  shell.keys("exit", "Enter");
+  await shell.shows("exit 0");
+
   await other.enter("/fork");
   await other.shows(`agent diff --remote ${cluster.url} `);
   other.keys("C-d");
