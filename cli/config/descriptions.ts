@@ -3,7 +3,6 @@ export const descriptions: Record<string, string> = {
   version: "The format of this file.",
   model: "The model, as provider/model, like openai/gpt-5.",
   image: "The sandbox's container image.",
-  build: "A Dockerfile or devcontainer.json that makes the image.",
   mode: "What the agent may do without asking.",
   project: "The project of a remote session.",
   include: "Ignored files to copy into the sandbox all the same, in gitignore syntax.",
