@@ -36,7 +36,7 @@ describe.skipIf(!hasPostgres)("tunnels", () => {
   beforeAll(async () => {
     [model, postgres] = await Promise.all([scriptedModel(Array(20).fill(obey)), startPostgres()]);
     [main, edge] = [1, 2].map(() => new Cluster({ ...model.env, DATABASE_URL: postgres.url }));
-    main.server.configure({ sleep_after_seconds: 0.2 });
+    main.server.configure({ sleep_after_seconds: 0.2, policy: { images: ["drydock-test/*"] } });
     await main.serve();
     [edgeProcess, runner] = await Promise.all([edge.serve(), main.addRunner()]);
   });
