@@ -83,10 +83,16 @@ describe.skipIf(!available("docker-registry") || !available("busybox"))("a chose
   });
 });
 
-test.skipIf(!available("mmdebstrap"))("Debian's packages stand in for a base whose registry is down", async () => {
-  vi.stubEnv("AGENT_BASE_IMAGE", `${await closedAddress()}/node:24`);
-  const lines: string[] = [];
-  const base = await ensureBase(docker, (line) => lines.push(line));
-  expect(base).toEqual({ id: await ensureDebianBase(docker, quiet), complete: true });
-  expect(lines[1]).toMatch(/cannot be pulled, so a base made from Debian's packages/);
-});
+// An engine that has the images may still lack the base, which then takes minutes.
+const cold = { timeout: 600_000 };
+test.skipIf(!available("mmdebstrap"))(
+  "Debian's packages stand in for a base whose registry is down",
+  cold,
+  async () => {
+    vi.stubEnv("AGENT_BASE_IMAGE", `${await closedAddress()}/node:24`);
+    const lines: string[] = [];
+    const base = await ensureBase(docker, (line) => lines.push(line), []);
+    expect(base).toEqual({ id: await ensureDebianBase(docker, quiet), complete: true });
+    expect(lines[1]).toMatch(/cannot be pulled, so a base made from Debian's packages/);
+  },
+);
