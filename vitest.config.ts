@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 export default defineConfig({
@@ -5,6 +6,8 @@ export default defineConfig({
     include: ["tests/**/*.test.ts"],
     globalSetup: ["tests/support/build.ts"],
     env: { AGENT_BASE_IMAGE: process.env.AGENT_BASE_IMAGE || "debian-packages" },
+    // Tests mostly wait for containers and servers, so even two cores are better used by two files at once.
+    maxWorkers: Math.min(Math.max(availableParallelism() - 1, 2), 4),
     testTimeout: 60_000,
     hookTimeout: 120_000,
   },

@@ -95,7 +95,8 @@ async function appendPrompt(
   prompt: Prompt,
 ): Promise<void> {
   const { tx, session } = draft;
-  const { text, images, is_command, settings, grounding, sends_snapshot } = prompt;
+  const { text, images, is_command, grounding, sends_snapshot } = prompt;
+  const settings = withinStanding(prompt.settings, by.caller);
   const steers = session.job !== null;
   requireHere(session);
   if (steers && sends_snapshot) {
@@ -158,6 +159,12 @@ async function appendPrompt(
     queueRun(draft);
   }
 }
+
+/** A runner's logins and local images are the operator's, so only a server admin can vouch for an image. */
+const withinStanding = ({ vouched, ...settings }: Prompt["settings"], { admin }: UserCaller) => ({
+  ...settings,
+  vouched: vouched && !admin ? { ...vouched, images: undefined } : vouched,
+});
 
 export function requireFiles({ state }: SessionRecord): void {
   if (!state.awaits_snapshot || state.snapshot) return;

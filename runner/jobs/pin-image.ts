@@ -20,7 +20,7 @@ export async function allowedDigest(
   if (pinned?.startsWith("sha256:")) return pinned;
   const report = (text: string) => journal.emit({ type: "progress", text });
   const reference = pinned ?? image;
-  const trusted = chosenByOperator || images !== undefined || (runner.local && journal.state.trust.images.has(image));
+  const trusted = chosenByOperator || images !== undefined || journal.state.trust.images.has(image);
   const options = trusted
     ? { signIn: true }
     : { mustBePublic: !pinned, beforeContact: () => vetImageRegistry(egress, reference) };

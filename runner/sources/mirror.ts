@@ -31,7 +31,7 @@ export async function inMirror<Result>(
   work: (turn: Turn, remote: Remote) => Promise<Result>,
 ): Promise<Result> {
   const lease = await leaseRepository(options, url, write);
-  const mirrors = resolve(options.cacheDir, "mirrors");
+  const mirrors = resolve(options.cacheDir);
   // What was fetched with a user's keys or a project's credential is never in a mirror that others read.
   const path = join(mirrors, digest(JSON.stringify([options.allowLocal, options.project, lease.bound !== null, url])));
   const remove = () => rmSync(path, { recursive: true, force: true, maxRetries: 3 });

@@ -89,7 +89,7 @@ it("a runner with every slot busy stops in bounded time, though its control plan
     sandboxes,
     providers: OperatorSettings.parse({ providers: { openai: { base_url: url, api_key: env.OPENAI_API_KEY } } })
       .providers,
-    mirrors: home,
+    mirrors: `${home}/mirrors`,
     network: {},
     local: false,
     log: pino({ level: "silent" }),

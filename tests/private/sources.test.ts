@@ -110,7 +110,7 @@ test("too much is refused: LFS content before it is downloaded, and a fetch as i
   const options = reach();
   const large = host.create("corp/large", { "noise.txt": randomBytes(2 ** 21).toString("base64") });
   await expect(send(large, options)).rejects.toThrow("more than 1 MiB on the runner");
-  expect(readdirSync(`${options.cacheDir}/mirrors`)).toEqual([]);
+  expect(readdirSync(options.cacheDir)).toEqual([]);
 });
 
 test("a runner that takes over makes the same commit, and only a run that was asked may push", async () => {

@@ -121,7 +121,7 @@ describe.skipIf(!available("docker-registry") || !available("busybox"))("a priva
     expect(await errorIn(naming({ image: closed.reference }))).toContain("did not show it without a login");
   }, 120_000);
 
-  test("on a server gets the operator's login only when policy.images names it", async () => {
+  test("on a server gets the operator's login only for an admin, or when policy.images names it", async () => {
     const { host, reference, logins } = await privateRegistry();
     const model = await script(bash("busybox cat /unique"), answer());
     const cluster = new Cluster(model.env, { ...model.env, ...dockerConfig({ auths: { [host]: { auth } } }) });
@@ -129,9 +129,13 @@ describe.skipIf(!available("docker-registry") || !available("busybox"))("a priva
     const server = await cluster.serve();
     await cluster.addRunner();
     const cwd = cluster.user.project();
-    const exec = () => cluster.run(["exec", "--auto", "--json", "--image", reference, "Go."], { cwd });
+    const member = await cluster.addMember("member");
+    const exec = (env: object = member) =>
+      cluster.run(["exec", "--auto", "--json", "--image", reference, "Go."], { cwd, env });
     expect((await exec()).result.error).toContain("ask the operator to name it in policy.images");
     expect(logins).toEqual([]);
+    expect((await exec({})).code).toBe(0);
+    expect((await exec()).result.error).toContain("ask the operator to name it in policy.images");
 
     await server.stop();
     cluster.server.configure({ policy: { images: [`${host}/*`] } });

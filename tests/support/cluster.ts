@@ -30,6 +30,14 @@ export class Cluster {
     return command;
   }
 
+  /** Gives the environment of a new user who is no admin. */
+  async addMember(user: string, project = "default") {
+    const asAdmin = (...args: string[]) => this.user.run([...args, "--remote", this.url]);
+    await asAdmin("users", "add", user);
+    await asAdmin("projects", "set-role", project, user, "member");
+    return { AGENT_TOKEN: (await asAdmin("tokens", "create", "laptop", "--user", user)).stdout.trim() };
+  }
+
   start([name, ...args]: string[], options?: Parameters<Machine["start"]>[1]) {
     return this.user.start([name, "--remote", this.url, ...args], options);
   }

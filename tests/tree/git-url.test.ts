@@ -101,7 +101,7 @@ test("a refused host is never contacted, and a redirect never followed", async (
   const vetHost = () => Promise.reject(new Error("not on the list"));
   const cacheDir = scratch();
   await expect(send(target.url, { vetHost, cacheDir })).rejects.toThrow("not on the list");
-  expect(readdirSync(`${cacheDir}/mirrors`)).toEqual([]);
+  expect(readdirSync(cacheDir)).toEqual([]);
   const { url } = await listen((request, response) => {
     response.writeHead(302, { location: `http://${ADDRESS}:${target.port}${request.url}` }).end();
   });

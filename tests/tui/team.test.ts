@@ -16,11 +16,9 @@ beforeAll(async () => {
 afterAll(() => Promise.all([cluster.close(), model.close()]));
 
 async function signedIn(user: string, project = "default") {
-  await cluster.user.run(["users", "add", user, "--remote", cluster.url]);
-  await cluster.user.run(["projects", "set-role", project, user, "member", "--remote", cluster.url]);
-  const { stdout } = await cluster.user.run(["tokens", "create", "laptop", "--user", user, "--remote", cluster.url]);
+  const { AGENT_TOKEN } = await cluster.addMember(user, project);
   const machine = ownMachine(model.env);
-  await machine.run(["login", cluster.url, "--token"], { input: stdout });
+  await machine.run(["login", cluster.url, "--token"], { input: AGENT_TOKEN });
   return machine;
 }
 
