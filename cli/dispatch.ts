@@ -8,7 +8,7 @@ import { createProgram } from "./program.ts";
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
 // The process is left to end by itself: `process.exit` would cut off output that a slow reader has yet to take.
-createProgram()
+createProgram(process.argv[2])
   .parseAsync()
   .catch((error) => {
     if (error instanceof CommanderError) process.exitCode = error.exitCode && exitCodes.usage;

@@ -14,7 +14,8 @@ import { declareTeam } from "./usage/team.ts";
 import { declareTerminal } from "./usage/terminal.ts";
 import { declareTimeline } from "./usage/timeline.ts";
 
-export function createProgram(): Command {
+/** Given the first word of a command line that runs a task, it skips the other commands: declaring them takes 3 ms. */
+export function createProgram(first?: string): Command {
   const program = new Command("agent")
     .description("Run a coding agent in a sandbox, on this machine or on your team's server.")
     .version(manifest.version)
@@ -27,6 +28,8 @@ export function createProgram(): Command {
     .exitOverride();
   declareTerminal(program.commandsGroup("Running tasks:"));
   declareRuns(program);
+  if (program.commands.some((command) => command.name() === first)) return program;
+
   declareSessions(program.commandsGroup("Sessions:"));
   declareTimeline(program.commandsGroup("Going back:"));
   declareRemote(program.commandsGroup("Between here and a server:"));

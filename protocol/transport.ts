@@ -28,7 +28,8 @@ export const describeAddress = (address: ServerAddress) => ("url" in address ? a
 export function nodeTransport(address: ServerAddress): Transport {
   const base = new URL("url" in address ? address.url : "http://localhost");
   const { Agent, request } = base.protocol === "https:" ? process.getBuiltinModule("node:https") : http;
-  const agent = new Agent({ keepAlive: true, noDelay: true });
+  // Without TLS no server name is needed, and working one out compiles a pattern for IPv6 that takes 3 ms.
+  const agent = new Agent({ keepAlive: true, noDelay: true, ...(base.protocol === "http:" && { servername: "" }) });
   const socketPath = "socketPath" in address ? address.socketPath : undefined;
   const prefix = base.pathname.replace(/\/$/, "");
 

@@ -6,8 +6,8 @@ import { foreground, installDependencies, loadSetup, main, root, step } from "./
 const PEERS = ["@earendil-works/pi-coding-agent@1.11.0", "@openai/codex@0.177.4", "opencode-ai@1.19.5"];
 const cache = join(root, ".cache");
 
-/** pi needs Node 22.19. Every agent is run on the same Node, so that its start costs each the same. */
-async function nodeForAll() {
+/** pi needs Node 22.19. On an older one it alone gets conda-forge's, which starts some 30 ms later than Node's own builds. */
+async function nodeForPi() {
   if (process.versions.node.localeCompare("22.19", "en", { numeric: true }) >= 0) return process.execPath;
   const prefix = join(cache, "node");
   const create = [
@@ -31,9 +31,9 @@ await main(async () => {
   await step(process.execPath, ["scripts/build.mjs"], "The build failed. Fix what it reports, then try again.");
   await (await loadSetup()).prepareTests();
 
-  const node = await nodeForAll();
+  process.env.PI_NODE = await nodeForPi();
   const peers = join(cache, "peers");
-  process.env.PATH = [dirname(node), join(peers, "node_modules/.bin"), process.env.PATH].join(delimiter);
+  process.env.PATH = [dirname(process.execPath), join(peers, "node_modules/.bin"), process.env.PATH].join(delimiter);
   await step(
     "npm",
     ["install", "--prefix", peers, "--save-exact", "--loglevel=error", ...PEERS],
@@ -59,7 +59,7 @@ await main(async () => {
     "-c",
     'ip link set lo up && exec "$@"',
     "sh",
-    node,
+    process.execPath,
     outfile,
     ...process.argv.slice(2),
   ]);

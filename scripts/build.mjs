@@ -8,19 +8,26 @@ const root = join(import.meta.dirname, "..");
 const outdir = resolve(process.argv[2] ?? join(root, "dist"));
 const { dependencies, optionalDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 
-// An ES import of a built-in runs all its lazy getters: `node:http` alone then loads a whole fetch implementation.
-const lazyBuiltins = {
-  name: "lazy-builtins",
+/** Replaces each import of a built-in with a module whose exports are `expression(load)`. */
+const builtinsAs = (expression) => ({
+  name: "builtins",
   setup(bundler) {
     // A dynamic import stays as it is: split off as CommonJS, it would have only a default export.
     bundler.onResolve({ filter: /^[a-z]/ }, ({ path, kind }) =>
       isBuiltin(path) && kind !== "dynamic-import" ? { path, namespace: "builtin" } : null,
     );
     bundler.onLoad({ filter: /./, namespace: "builtin" }, ({ path }) => ({
-      contents: `module.exports = process.getBuiltinModule(${JSON.stringify(path)});`,
+      contents: `let loaded; module.exports = ${expression(`process.getBuiltinModule(${JSON.stringify(path)})`)};`,
     }));
   },
-};
+});
+
+// An ES import of a built-in runs all its lazy getters: `node:http` alone then loads a whole fetch implementation.
+const lazyBuiltins = builtinsAs((load) => load);
+// The main file loads a built-in when it first uses it, so that git can already be at work.
+const deferredBuiltins = builtinsAs(
+  (load) => `Object.create(new Proxy({}, { get: (_, name) => (loaded ??= ${load})[name] }))`,
+);
 
 const common = {
   absWorkingDir: root,
@@ -81,7 +88,7 @@ await Promise.all([
     entryPoints: { agent: "cli/main.ts" },
     format: "cjs",
     define: { "import.meta.dirname": "__dirname" },
-    plugins: [leaveOut((source) => !IN_MAIN_FILE.includes(source))],
+    plugins: [deferredBuiltins, leaveOut((source) => !IN_MAIN_FILE.includes(source))],
   }),
   build({
     ...esm,

@@ -59,7 +59,8 @@ export const treeFor = ({ chat, repo, remote, session, cwd = "." }: TaskOptions)
 export function runTask(prompt: string, options: TaskOptions): Promise<TaskResult> {
   return inTrace("agent exec", async (traceHeaders) => {
     const home = agentHome();
-    const [connected, tree] = await Promise.all([connect(options), treeFor(options)]);
+    // git is started first, and works while the client is loaded.
+    const [tree, connected] = await Promise.all([treeFor(options), connect(options)]);
     const config = options.config ?? (await loadConfig(home, tree?.root, options));
     const interrupts = catchInterrupts();
     try {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Job } from "../../protocol/jobs.ts";
 import { endsRunAs, RunEnded } from "../agent/run-ended.ts";
 import { pinBuiltImage, reuseBuiltImage } from "../builds/project-image.ts";
@@ -45,6 +46,7 @@ export interface EnvironmentParts {
   onClose(close: () => Promise<void>): void;
 }
 
+const REQUEST_HEAD_START_MS = 4;
 const SNAPSHOT_WAIT_MS = 15 * 60_000;
 
 async function findImage(parts: EnvironmentParts, pinned: string | null) {
@@ -127,6 +129,8 @@ async function surround(parts: EnvironmentParts) {
 }
 
 export async function openEnvironment(parts: EnvironmentParts): Promise<Environment> {
+  // The first model request goes out in this pause, ahead of the work below on the same thread.
+  await sleep(REQUEST_HEAD_START_MS);
   const { job, runner, journal, signal, onClose } = parts;
   const surroundings = surround(parts).catch(endsRunAs("sandbox_error"));
 

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { Machine, writeFiles } from "../support/agent.ts";
 import { Cluster } from "../support/cluster.ts";
 import { startMinio } from "../support/minio.ts";
@@ -31,7 +32,12 @@ function peer(argv: string[], env: NodeJS.ProcessEnv, files: (modelUrl: string) 
 
 const pi = peer(
   ["pi", "--model", "bench/scripted", "-p"],
-  { PI_OFFLINE: "1", PI_SKIP_VERSION_CHECK: "1", PI_TELEMETRY: "0" },
+  {
+    PATH: `${dirname(process.env.PI_NODE ?? process.execPath)}:${process.env.PATH}`,
+    PI_OFFLINE: "1",
+    PI_SKIP_VERSION_CHECK: "1",
+    PI_TELEMETRY: "0",
+  },
   (baseUrl) => ({
     ".pi/agent/models.json": JSON.stringify({
       providers: { bench: { baseUrl, api: "openai-completions", apiKey: "none", models: [{ id: "scripted" }] } },
