@@ -13,8 +13,9 @@ import { answer, bash, ofType } from "../support/scenario.ts";
 import { testCa, testCertificate } from "../support/tls.ts";
 
 const docker = await connectEngine();
-// The model runs its prompt.
-const model = await scriptedModel([({ messages }) => bash(`${messages.at(-1)!.content}`), answer()]);
+// The model runs its prompt, and a follow-up.
+const runPrompt = ({ messages }) => bash(`${messages.at(-1)!.content}`);
+const model = await scriptedModel([runPrompt, answer(), runPrompt, answer()]);
 const machine = new Machine(model.env);
 const offline = { presets: [], unlisted: "deny" };
 const policy = { egress: offline, images: ["**"] };
