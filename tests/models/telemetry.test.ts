@@ -18,7 +18,10 @@ beforeAll(() => {
   for (const folder of ["cli/tui", "runner/toolbox"]) mkdirSync(join(project, folder), { recursive: true });
   for (const path of ["scripts", "package.json"]) cpSync(join(root, path), join(project, path), { recursive: true });
   symlinkSync(join(root, "node_modules"), join(project, "node_modules"));
-  writeFileSync(join(project, "cli/main.ts"), `import ${JSON.stringify(join(root, "tests/models/traced-program.ts"))}`);
+  writeFileSync(
+    join(project, "cli/main.ts"),
+    `import(${JSON.stringify(join(root, "tests/models/traced-program.ts"))})`,
+  );
   for (const entry of ["runner/toolbox/main.ts", "cli/tui/command.ts"]) writeFileSync(join(project, entry), "");
   execFileSync(process.execPath, ["scripts/build.mjs"], { cwd: project });
 });
