@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type RunnerParts, Worker } from "../../runner/jobs/worker.ts";
 import { prepareShellParser } from "../../runner/permissions/judge.ts";
 import { createDockerSandboxes } from "../../runner/sandbox/docker/index.ts";
@@ -9,6 +10,7 @@ type Options = Pick<RunnerParts, "client" | "name" | "slots" | "providers" | "lo
 
 /** How long a tool call may go on once the runner has been asked to stop. */
 const GRACE_MS = 20_000;
+const CLOSE_MS = 30_000;
 
 /** Sandboxes leave through the proxy, and trust the authorities, that this process does. */
 function companyNetwork(): RunnerParts["network"] {
@@ -38,6 +40,7 @@ export async function runRunner({ home, client, ...options }: Options, stopped: 
   } finally {
     stopKeeping();
     await worker.drain(GRACE_MS);
-    await sandboxes.close();
+    // An engine that hangs must not hold the process: what it leaves is reaped at the next start.
+    await Promise.race([sandboxes.close(), sleep(CLOSE_MS)]);
   }
 }

@@ -141,6 +141,8 @@ test.skipIf(!available("busybox"))(
 
     await removeVolume(docker, [...winners][0]!);
     const HostConfig = { Binds: [`${await ensure()}:/copy:nocopy`] };
-    expect(await outputOf(docker, Id, ["sh", "-c", "echo /copy/*"], { HostConfig })).toBe("/copy/hosts /copy/tool");
+    expect(await outputOf(docker, Id, ["sh", "-c", "echo /copy/*"], { HostConfig })).toBe(
+      "/copy/hosts /copy/passwd /copy/tool",
+    );
   },
 );

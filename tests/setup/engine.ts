@@ -28,6 +28,8 @@ export async function engineThat(alter: (volume: Docker.VolumeCreateOptions) => 
       reply.writeHead(answer.statusCode!, answer.headers).flushHeaders();
       pipeline(answer, reply, () => {});
     }).on("error", () => reply.destroy());
+    // The engine holds a container's lock until it sees a request end.
+    reply.on("close", () => passed.destroy());
     if (body) passed.end(body);
     else asked.pipe(passed);
   });

@@ -52,7 +52,9 @@ test("attaching to a long session shows its end, keeps its mode, and streams a r
   for (let batch = 0; batch < 5; batch++)
     await append(...Array.from({ length: 500 }, (_, n) => notice(`Event ${batch * 500 + n}.`)));
   const ui = openUi(ownMachine({ AGENT_TOKEN: ADMIN_TOKEN }), `attach ${session} --remote ${plane.url}`);
-  expect(await ui.shows("Event 2499.", `agent logs ${session}`, "accept-edits")).not.toContain("Event 2000.");
+  expect(await ui.shows("Event 2499.", `agent logs --remote ${plane.url}`, "accept-edits")).not.toContain(
+    "Event 2000.",
+  );
 
   const paragraphs = Array.from({ length: 40 }, (_, n) => `Paragraph ${n}.\n\n`);
   await append(said(2), ...paragraphs.map((text) => ({ type: "text_delta", text }) as const));
