@@ -16,7 +16,7 @@ export async function commandSpeed(report: Report) {
 
     const container = (await connectEngine()).getContainer((await resourcesOf(home)).containers[0]);
     const exec = await medianTime(40, async () => {
-      const created = await container.exec({ Cmd: ["bash", "-c", "echo hello"], AttachStdout: true });
+      const created = await container.exec({ Cmd: ["/bin/bash", "-c", "echo hello"], AttachStdout: true });
       expectEcho(await text(await created.start({})));
     });
     report.put("One command (ms)", "The bash tool, through the pipe", pipe);

@@ -32,6 +32,9 @@ console.log(
 );
 for (const name of chosen) {
   const report = new Report(name);
-  await suites[name](report);
+  await suites[name](report).catch((error) => {
+    console.error(`The suite ${name} failed.`, error);
+    process.exitCode = 1;
+  });
   report.print();
 }
