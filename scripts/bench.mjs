@@ -41,10 +41,10 @@ await main(async () => {
   );
 
   const { build } = await import("esbuild");
-  const outfile = join(cache, "bench.mjs");
   await build({
-    entryPoints: [join(root, "tests/bench/main.ts")],
-    outfile,
+    entryPoints: { bench: join(root, "tests/bench/main.ts"), "bench-origin": join(root, "tests/bench/origin.ts") },
+    outdir: cache,
+    outExtension: { ".js": ".mjs" },
     bundle: true,
     platform: "node",
     format: "esm",
@@ -60,7 +60,7 @@ await main(async () => {
     'ip link set lo up && exec "$@"',
     "sh",
     process.execPath,
-    outfile,
+    join(cache, "bench.mjs"),
     ...process.argv.slice(2),
   ]);
 });

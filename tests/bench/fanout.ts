@@ -8,6 +8,7 @@ import { Cluster } from "../support/cluster.ts";
 import { startPostgres } from "../support/postgres.ts";
 import { within } from "./checks.ts";
 import { modelEnv } from "./contestants.ts";
+import { deferred } from "./deferred.ts";
 import { memoryOf } from "./memory.ts";
 import { percentile, type Report } from "./report.ts";
 
@@ -27,7 +28,7 @@ class Session {
   readonly appends: { started: number; stored: number }[] = [];
   /** By event. */
   readonly deliveredAt: number[] = [];
-  readonly attached = Promise.withResolvers<void>();
+  readonly attached = deferred<void>();
 
   constructor(
     private readonly job: Job,
@@ -75,7 +76,7 @@ async function load(cluster: Cluster, sessions: Session[]) {
     (token) => new Client({ transport, token: () => token }),
   );
   const batches = Math.ceil(((WARM_UP_SECONDS + SECONDS) * 1000) / PERIOD_MS) + 1;
-  const failed = Promise.withResolvers<never>();
+  const failed = deferred<never>();
   failed.promise.catch(() => {});
   const watching: Promise<void>[] = [];
 

@@ -174,7 +174,7 @@ async function runnerMemory(urls: Urls, route: Route, report: Report) {
 /** ROUTES, a pattern, chooses among the routes. */
 export async function proxy(report: Report) {
   const workerData = { certificate: testCertificate("127.0.0.1", "127.0.0.2"), blocks, servers };
-  const origin = new Worker(shippedFile("tests/bench/origin.ts"), { workerData });
+  const origin = new Worker(shippedFile(".cache/bench-origin.mjs"), { workerData });
   let bench: Bench | undefined;
   try {
     const [urls] = await once(origin, "message");

@@ -8,6 +8,7 @@ import { type ChatRequest, scriptedModel } from "../support/model.ts";
 import { resourcesOf } from "../support/sandbox.ts";
 import { bash } from "../support/scenario.ts";
 import { within } from "./checks.ts";
+import { deferred } from "./deferred.ts";
 import { memoryOf } from "./memory.ts";
 import { median, type Report } from "./report.ts";
 
@@ -29,7 +30,7 @@ async function containerMemory(home: string) {
  * shows that its own process is still running, so no sandbox was shared, or replaced in between.
  */
 export async function manySandboxes(report: Report) {
-  const [allUp, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+  const [allUp, released] = [deferred<void>(), deferred<void>()];
   const waiting = new Set<string>();
   const model = await scriptedModel([
     (request) => bash(`echo ${markOf(request)} >> /tmp/marks; sleep 600 >/dev/null 2>&1 & echo $! > /tmp/pid`),
