@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { sha256Of } from "../../protocol/sha256.ts";
+import { digestOf, sha256Of } from "../../protocol/sha256.ts";
 import type { Config } from "./schema.ts";
 
 /** Of the settings rather than the file, so that a new comment or line ending does not ask again. */
-export const configDigest = (config: Config) => sha256Of(JSON.stringify(config));
+export const configDigest = (config: Config) => digestOf(config);
 
 const recordOf = (home: string, root: string) => join(home, "trust", sha256Of(root));
 

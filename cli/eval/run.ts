@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Client } from "../../protocol/client.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { RepairRequest } from "../../protocol/repair.ts";
+import { sha256Of } from "../../protocol/sha256.ts";
 import { layer, projectPart } from "../config/layers.ts";
 import { loadConfig } from "../config/load.ts";
 import { agentHome } from "../home.ts";
@@ -39,10 +39,7 @@ export const settingsOf = ({ reference, model, image, attempts, rounds, runs, ma
 
 /** Where a commit is fetched from does not change it. */
 export const digestOf = ({ base, ...task }: Task) =>
-  createHash("sha256")
-    .update(JSON.stringify([task, base?.commit, base?.patch]))
-    .digest("hex")
-    .slice(0, 16);
+  sha256Of(JSON.stringify([task, base?.commit, base?.patch])).slice(0, 16);
 
 type Ending = Pick<Result, "outcome" | "cause" | "detail">;
 

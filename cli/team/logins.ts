@@ -1,13 +1,13 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { replaceFile } from "../../protocol/files.ts";
+import { sha256Of } from "../../protocol/sha256.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 
 /** A file for each origin, so that a token is only ever sent to the server that it came from. */
-const fileOf = (url: string) =>
-  join(agentHome(), "logins", createHash("sha256").update(new URL(url).origin).digest("hex"));
+const fileOf = (url: string) => join(agentHome(), "logins", sha256Of(new URL(url).origin));
 
 const latestFile = () => join(agentHome(), "latest-server");
 

@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir, hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { DrydockError } from "../../protocol/errors.ts";
 import { KiB } from "../../protocol/limits.ts";
+import { sha256Of } from "../../protocol/sha256.ts";
 import type { Grounding, WorkspaceSource } from "../../protocol/workspace.ts";
 import { git } from "../../runner/sources/git.ts";
 import { describeGit, recentCommits } from "../../runner/sources/grounding.ts";
@@ -52,7 +52,7 @@ const isTooBroad = (folder: string) =>
   dirname(folder) === folder || (existsSync(homedir()) && folder === realpathSync.native(homedir()));
 
 function treeAt(root: string, subdirectory: string, grounding: Grounding): Tree {
-  const key = createHash("sha256").update(`${hostname()}\0${root}`).digest("hex");
+  const key = sha256Of(`${hostname()}\0${root}`);
   return { root, source: { kind: "tree", key, name: basename(root), subdirectory }, grounding };
 }
 

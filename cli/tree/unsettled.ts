@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { FileVersion } from "../../protocol/changeset.ts";
 import { replaceFile } from "../../protocol/files.ts";
+import { sha256Of } from "../../protocol/sha256.ts";
 import { namesIn } from "../../runner/sources/store.ts";
 import { type Content, save } from "./disk.ts";
 import { nameOf } from "./paths.ts";
@@ -24,7 +24,7 @@ export interface Unsettled {
   held?: string;
 }
 
-const recordOf = (path: string) => join("unsettled", createHash("sha256").update(path).digest("hex"));
+const recordOf = (path: string) => join("unsettled", sha256Of(path));
 
 /** One small file for each path, so that no write depends on another and none needs a lock. */
 export class Ledger {

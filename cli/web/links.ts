@@ -1,13 +1,11 @@
 import { randomBytes } from "node:crypto";
 import type { Entrance } from "../../control-plane/console/doors.ts";
-import { hashToken } from "../../control-plane/identity/callers.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import { sha256Of } from "../../protocol/sha256.ts";
 
 export const LINK_MINUTES = 10;
 
 const newSecret = () => randomBytes(32).toString("base64url");
-/** Secrets are looked up by their hashes, so the time that takes says nothing about them. */
-const hashed = (secret: string) => hashToken(secret).toString("hex");
 
 /** Each code opens the console once. The token that it gives is worth nothing outside this process. */
 export class OneTimeLinks implements Entrance {
@@ -17,13 +15,13 @@ export class OneTimeLinks implements Entrance {
 
   newCode(): string {
     const code = newSecret();
-    this.expiries.set(hashed(code), Date.now() + LINK_MINUTES * 60_000);
+    this.expiries.set(sha256Of(code), Date.now() + LINK_MINUTES * 60_000);
     return code;
   }
 
   async admit(code: string): Promise<string> {
-    const expiry = this.expiries.get(hashed(code)) ?? 0;
-    this.expiries.delete(hashed(code));
+    const expiry = this.expiries.get(sha256Of(code)) ?? 0;
+    this.expiries.delete(sha256Of(code));
     if (expiry < Date.now()) {
       throw new DrydockError(
         "unauthenticated",
@@ -31,12 +29,12 @@ export class OneTimeLinks implements Entrance {
       );
     }
     const token = newSecret();
-    this.admitted.add(hashed(`Bearer ${token}`));
+    this.admitted.add(sha256Of(`Bearer ${token}`));
     return token;
   }
 
   require(authorization = ""): void {
-    if (this.admitted.has(hashed(authorization))) return;
+    if (this.admitted.has(sha256Of(authorization))) return;
     throw new DrydockError("unauthenticated", "Open the one-time link that `agent web` printed.");
   }
 }

@@ -1,4 +1,4 @@
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import { type GitHub, type Repository, unless } from "./client.ts";
 
 const OPENING = "<!-- drydock ";

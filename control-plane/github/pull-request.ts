@@ -1,4 +1,4 @@
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import { type GitHub, unless } from "./client.ts";
 import { markerOf } from "./comments.ts";
 import { describeCommit, firstAfter, makeCommit, replaceTip, tipOf } from "./commits.ts";

@@ -1,7 +1,7 @@
+import { digestOf } from "../../protocol/sha256.ts";
 import type { OidcSettings } from "../../protocol/sign-in.ts";
 import { UserName } from "../../protocol/team.ts";
 import { audit } from "../audit/record.ts";
-import { digestOf } from "../digest.ts";
 import type { Sql } from "../store/database.ts";
 import { addUser } from "../team/users.ts";
 import type { Claims } from "./provider.ts";

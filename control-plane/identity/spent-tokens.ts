@@ -1,4 +1,4 @@
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import type { Sql } from "../store/database.ts";
 import { CLOCK_SKEW_SECONDS, ID_TOKEN_AGE_SECONDS } from "./provider.ts";
 

@@ -1,7 +1,7 @@
 import type { EventOf, EventType, StoredEvent } from "../../protocol/events.ts";
 import { inboxLimits } from "../../protocol/inbox.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import { storableText } from "../../protocol/storage.ts";
-import { digestOf } from "../digest.ts";
 import type { Draft } from "../sessions/draft.ts";
 import type { Database, Sql, Write } from "../store/database.ts";
 import type { Tables } from "../store/tables.ts";

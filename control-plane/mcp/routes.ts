@@ -1,7 +1,7 @@
 import type { McpLogin } from "../../protocol/mcp/servers.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import type { Handlers } from "../api/handler.ts";
 import { type Actor, audit } from "../audit/record.ts";
-import { digestOf } from "../digest.ts";
 import type { Plane } from "../plane.ts";
 import { loginScope } from "../secrets/scope.ts";
 import { requireLease, type SessionRecord, workspaceOf } from "../sessions/record.ts";

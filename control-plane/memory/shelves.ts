@@ -1,5 +1,5 @@
 import type { MemoryNote } from "../../protocol/memory.ts";
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import { type SessionRecord, workspaceOf } from "../sessions/record.ts";
 
 /** Where memories are kept. `name` is a user's or a project's; `tree` is empty, except for a local project. */

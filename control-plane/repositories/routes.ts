@@ -1,10 +1,10 @@
 import { DrydockError } from "../../protocol/errors.ts";
 import type { GitCredential, RepositoryAuth } from "../../protocol/repositories.ts";
 import type { RunSettings } from "../../protocol/settings.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import { serialize } from "../../protocol/storage.ts";
 import type { Handlers } from "../api/handler.ts";
 import { audit } from "../audit/record.ts";
-import { digestOf } from "../digest.ts";
 import type { Plane } from "../plane.ts";
 import { gitScope } from "../secrets/scope.ts";
 import { requireLease, type SessionRecord, workspaceOf } from "../sessions/record.ts";

@@ -1,8 +1,8 @@
 import { Approvals, grantKey } from "../../protocol/approvals.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { ApprovalAnswer, StoredEvent } from "../../protocol/events.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import { auditWrite } from "../audit/record.ts";
-import { digestOf } from "../digest.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import { wakeRun } from "../jobs/lifecycle.ts";
 import type { Draft } from "./draft.ts";

@@ -1,9 +1,9 @@
 import { DrydockError } from "../../protocol/errors.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import { serialize } from "../../protocol/storage.ts";
 import type { Snapshot } from "../../protocol/workspace.ts";
 import type { Handlers } from "../api/handler.ts";
 import { download, upload } from "../artifacts/transfer.ts";
-import { digestOf } from "../digest.ts";
 import { fence } from "../identity/access.ts";
 import type { Plane } from "../plane.ts";
 import type { Draft } from "./draft.ts";

@@ -1,6 +1,6 @@
 import { DrydockError } from "../../protocol/errors.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import type { Handlers } from "../api/handler.ts";
-import { digestOf } from "../digest.ts";
 import { fence } from "../identity/access.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import type { Plane } from "../plane.ts";

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
+import { sha256Of } from "../../protocol/sha256.ts";
 
 const uid = process.getuid?.() ?? 0;
 
@@ -18,7 +18,7 @@ export function contextSocket(env = process.env): string | undefined {
   const folder = env.DOCKER_CONFIG || join(homedir(), ".docker");
   try {
     const name = env.DOCKER_CONTEXT || readJson(join(folder, "config.json")).currentContext;
-    const id = createHash("sha256").update(name).digest("hex");
+    const id = sha256Of(name);
     const host = readJson(join(folder, "contexts/meta", id, "meta.json")).Endpoints.docker.Host;
     return /^(?:unix|npipe):\/\/(.+)/.exec(host)?.[1];
   } catch {

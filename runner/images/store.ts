@@ -1,5 +1,6 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import type Docker from "dockerode";
+import { digestOf } from "../../protocol/sha256.ts";
 import type { OnProgress } from "../engine/progress.ts";
 
 export async function imageId(docker: Docker, reference: string): Promise<string | undefined> {
@@ -26,7 +27,7 @@ interface Making {
 
 const underWay = new WeakMap<Docker, Map<string, Making>>();
 
-const tagOf = ({ inputs }: Recipe) => createHash("sha256").update(JSON.stringify(inputs)).digest("hex").slice(0, 16);
+const tagOf = ({ inputs }: Recipe) => digestOf(inputs).slice(0, 16);
 
 export const findImage = (docker: Docker, recipe: Recipe) => imageId(docker, `${recipe.repository}:${tagOf(recipe)}`);
 

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import type { PermissionMode, PermissionPolicy } from "../../protocol/policy.ts";
+import { sha256Of } from "../../protocol/sha256.ts";
 import type { Approver } from "../jobs/approver.ts";
 import type { SessionState } from "../jobs/session-state.ts";
 import { sandboxPaths } from "../toolbox/operation.ts";
@@ -53,7 +53,7 @@ export function createProjectGate({
     const refusal = (...why: string[]) => [...why, ...(isOwn ? [] : [distrust])].join(" ");
     if (verdict === "deny" || state.run.cancel) return refusal(reason);
     // The same after a takeover or a sleep, so that the question and its answer stand for the run.
-    const call_id = `${CALL_PREFIX}${state.runsEnded}:${createHash("sha256").update(command).digest("hex")}`;
+    const call_id = `${CALL_PREFIX}${state.runsEnded}:${sha256Of(command)}`;
     const subject = { kind: "tool", call_id, tool: "bash", scope } as const;
     const answer = await approve(subject, `This is the project's \`${key}\`. ${reason}`, signal);
     if (answer === "nobody") return refusal(reason, "Nobody can be asked without --ask.");

@@ -1,8 +1,6 @@
-import { createHash } from "node:crypto";
 import type { Job } from "../../protocol/jobs.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import type { SessionState } from "../jobs/session-state.ts";
-
-const digest = (value: unknown) => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
 /** Which cached results a session may start from, and under which key its own may be kept. */
 export class SetupKeys {
@@ -16,7 +14,7 @@ export class SetupKeys {
     image: string,
   ) {
     const { check: _check, setup_seconds: _seconds, ...settings } = state.project;
-    this.recipe = digest([
+    this.recipe = digestOf([
       image,
       job.policy.egress.registries,
       Object.entries(settings).sort(([a], [b]) => (a < b ? -1 : 1)),
@@ -44,6 +42,6 @@ export class SetupKeys {
   /** A fork's code gets none, as the project's set-up may hold what a secret fetched. */
   private get projectScope(): string | undefined {
     const { source } = this.state;
-    return source.kind === "git" && !source.foreign ? digest([this.job.project, source.url]) : undefined;
+    return source.kind === "git" && !source.foreign ? digestOf([this.job.project, source.url]) : undefined;
   }
 }

@@ -5,10 +5,11 @@ import { pipeline } from "node:stream/promises";
 import type { Artifact } from "../../protocol/artifacts.ts";
 import { readChangeset } from "../../protocol/changeset.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import { sha256Of } from "../../protocol/sha256.ts";
 import { foldersOf } from "../toolbox/workspace/disk.ts";
 import { Spool } from "../workspace/spool.ts";
 import { couldBePointer, fileOf, formatPointer, type Pointer, parsePointer } from "./lfs/pointer.ts";
-import { digest, type Turn } from "./mirror.ts";
+import type { Turn } from "./mirror.ts";
 import type { Store } from "./store.ts";
 import { addFiles, Draft, type Entry, entriesOf, GITLINK, shown } from "./trees.ts";
 
@@ -61,7 +62,7 @@ async function replay({ client, sessionId: session, signal }: Turn, checkpoints:
       if (spool.sha256() !== sha256) throw refusal(`the stored ${name} does not match its checksum`);
       for await (const { path: bytes, before, after, size, content } of readChangeset(spool.read())) {
         const path = bytes.toString("latin1");
-        const file = join(folder, digest(path));
+        const file = join(folder, sha256Of(path));
         if (after) await pipeline(content, createWriteStream(file));
         paths.set(path, {
           ...(after ?? DELETED),

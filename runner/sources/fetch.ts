@@ -1,7 +1,7 @@
 import { MiB } from "../../protocol/limits.ts";
+import { sha256Of } from "../../protocol/sha256.ts";
 import { GitError, git, linesOf } from "./git.ts";
 import { historyLimits } from "./history.ts";
-import { digest } from "./mirror.ts";
 import type { Remote } from "./remote.ts";
 import type { Store } from "./store.ts";
 
@@ -25,7 +25,7 @@ export async function listRefs({ url, git: options }: Remote, ...patterns: strin
 
 /** The host is always asked, so what is in the mirror is of no use to one whom it no longer lets in. */
 export async function fetchRef(mirror: Store, remote: Remote, ref: string) {
-  const kept = `refs/sources/${digest(ref)}`;
+  const kept = `refs/sources/${sha256Of(ref)}`;
   const { ids, defaultBranch } = await listRefs(remote, ref);
   await fetch(remote, historyLimits.commits, [`+${ref}:${kept}`]);
   const [head = "", tree = ""] = linesOf(await git(["rev-parse", `${kept}^{commit}`, `${kept}^{tree}`], mirror.git));
@@ -39,7 +39,7 @@ export const hasCommit = async (mirror: Store, name: string) =>
 
 /** One commit's files, unless they have come from this URL before. */
 export async function fetchCommit(mirror: Store, remote: Remote, commit: string): Promise<void> {
-  const from = digest(`${remote.credential !== undefined} ${remote.url}`);
+  const from = sha256Of(`${remote.credential !== undefined} ${remote.url}`);
   const kept = `refs/commits/${from}/${commit}`;
   if (await hasCommit(mirror, kept)) return;
   // The mirror's other commits are none of this host's business.

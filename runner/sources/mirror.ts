@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { GiB, MiB } from "../../protocol/limits.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 import { inTurn } from "../in-turn.ts";
 import { leaseRepository, openRemote, type Reach, type Remote } from "./remote.ts";
 import { KEEP_MS, removeOlder, Store } from "./store.ts";
@@ -22,8 +22,6 @@ export interface Turn extends Reach {
   checkSize(): void;
 }
 
-export const digest = (text: string) => createHash("sha256").update(text).digest("hex");
-
 /** The turn's signal also ends work that takes too long, or that makes the mirror too large. */
 export async function inMirror<Result>(
   options: MirrorOptions,
@@ -35,7 +33,7 @@ export async function inMirror<Result>(
   // What was fetched with a user's keys or a project's credential is never in a mirror that others read.
   // Nor does a fork's code, which could name a private submodule's commit, share one with the repository's own.
   const readers = [options.allowLocal, options.project, foreign ? "foreign" : lease.bound !== null];
-  const path = join(mirrors, digest(JSON.stringify([...readers, url])));
+  const path = join(mirrors, digestOf([...readers, url]));
   const remove = () => rmSync(path, { recursive: true, force: true, maxRetries: 3 });
   // Git allows one shallow fetch at a time in a repository.
   return inTurn(path, options.signal, async () => {

@@ -1,12 +1,12 @@
-import { createHash } from "node:crypto";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { sha256Of } from "../../../protocol/sha256.ts";
 import { agentHome } from "../../home.ts";
 
 const KEPT = 100;
 const MOST_LENGTH = 10_000;
 
-const fileOf = (cwd: string) => join(agentHome(), "history", createHash("sha256").update(resolve(cwd)).digest("hex"));
+const fileOf = (cwd: string) => join(agentHome(), "history", sha256Of(resolve(cwd)));
 
 /** What was entered in a directory, oldest first. */
 export function readHistory(cwd: string): string[] {

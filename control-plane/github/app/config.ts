@@ -6,7 +6,7 @@ import { KiB, sizeLimits } from "../../../protocol/limits.ts";
 import { ProjectSettings } from "../../../protocol/project.ts";
 import { RunnerLabels } from "../../../protocol/runners.ts";
 import { RunLimits } from "../../../protocol/settings.ts";
-import { digestOf } from "../../digest.ts";
+import { digestOf } from "../../../protocol/sha256.ts";
 import { unless } from "../client.ts";
 import { tipOf } from "../commits.ts";
 import type { Site } from "../outbox/access.ts";

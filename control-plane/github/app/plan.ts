@@ -1,6 +1,6 @@
 import { DrydockError, errorKinds } from "../../../protocol/errors.ts";
 import { repairPrompt } from "../../../protocol/repair-outcome.ts";
-import { digestOf } from "../../digest.ts";
+import { digestOf } from "../../../protocol/sha256.ts";
 import { unless } from "../client.ts";
 import { isOwnCommit, tipOf } from "../commits.ts";
 import { fenced, plainLine } from "../markdown.ts";

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import type Docker from "dockerode";
 import { DrydockError } from "../../../protocol/errors.ts";
+import { sha256Of } from "../../../protocol/sha256.ts";
 import { labelNames, statusOf, unlessMissing } from "../../sandbox/docker/resources.ts";
 import { type CacheLimits, chooseEvictions, type Freed } from "../../sandbox/eviction.ts";
 import { DAY_MS } from "../../sources/store.ts";
@@ -84,7 +84,7 @@ export class BuiltImages {
 
   /** Two installations on one engine may each have a project of the same name. */
   private tagOf(key: string): string {
-    return createHash("sha256").update(`${key} ${this.home}`).digest("hex");
+    return sha256Of(`${key} ${this.home}`);
   }
 
   private async list(label: string) {

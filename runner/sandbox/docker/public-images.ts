@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type Docker from "dockerode";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
+import { sha256Of } from "../../../protocol/sha256.ts";
 import { oneLine } from "../../engine/progress.ts";
 
 /** Which of the engine's images anybody could pull. Each is asked about once, and remembered in an empty file. */
@@ -38,6 +38,6 @@ export class PublicImages {
   }
 
   private recordOf(digest: string): string {
-    return join(this.folder, createHash("sha256").update(digest).digest("hex"));
+    return join(this.folder, sha256Of(digest));
   }
 }

@@ -1,5 +1,6 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import type Docker from "dockerode";
+import { sha256Of } from "../../../protocol/sha256.ts";
 import { sandboxPaths } from "../../toolbox/operation.ts";
 import { HOSTS, PASSWD } from "../identity.ts";
 import { type Labels, labelNames, putFiles, removeContainer, removeVolume, unlessMissing } from "./resources.ts";
@@ -14,11 +15,7 @@ export interface ToolboxVolume {
   passwdFile: string;
 }
 
-const markerOf = (image: string) =>
-  `drydock-toolbox-${createHash("sha256")
-    .update(image + HOSTS + PASSWD)
-    .digest("hex")
-    .slice(0, 12)}`;
+const markerOf = (image: string) => `drydock-toolbox-${sha256Of(image + HOSTS + PASSWD).slice(0, 12)}`;
 const inspect = (docker: Docker, name: string) => unlessMissing(docker.getVolume(name).inspect());
 
 /** The name of the volume that was filled to the end from this image, if there is one. */
