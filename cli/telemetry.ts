@@ -1,3 +1,5 @@
+import { messageOf } from "../protocol/errors.ts";
+
 export interface Telemetry {
   /** Sends what is left, within a second. Never throws. */
   shutdown(): Promise<void>;
@@ -14,7 +16,7 @@ export async function startTelemetry(service: string): Promise<Telemetry | null>
     return (await import("./trace-export.ts")).exportTraces(service);
   } catch (error) {
     // A mistake in these settings must not cost the user their run.
-    process.stderr.write(`Traces are off. ${error instanceof Error ? error.message : error}\n`);
+    process.stderr.write(`Traces are off. ${messageOf(error)}\n`);
     return null;
   }
 }

@@ -38,6 +38,9 @@ export const isKind = (error: unknown, kind: ErrorKind): error is DrydockError =
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
+/** Node's name for a failure, such as ENOENT. */
+export const codeOf = (error: unknown) => (error instanceof Error && "code" in error ? String(error.code) : undefined);
+
 export const FULL_DISK_ADVICE = "Free some space, for example with `agent prune --all`, then send the prompt again.";
 
 /** `what` starts the sentence, as in "The database". */

@@ -1,5 +1,6 @@
 import { renameSync } from "node:fs";
 import { open } from "node:fs/promises";
+import { codeOf } from "./errors.ts";
 
 const HELD_OPEN = new Set(["EPERM", "EACCES", "EBUSY"]);
 const WAITS_MS = [5, 20, 75, 200, 700];
@@ -11,7 +12,7 @@ export function replaceFile(draft: string | Buffer, file: string | Buffer): void
       renameSync(draft, file);
       return;
     } catch (error) {
-      if (!HELD_OPEN.has((error as NodeJS.ErrnoException).code ?? "")) throw error;
+      if (!HELD_OPEN.has(codeOf(error) ?? "")) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, wait);
     }
   }

@@ -1,4 +1,5 @@
 import Database from "libsql";
+import { codeOf } from "../protocol/errors.ts";
 
 export interface Lock {
   /** Private to the holder, for whatever it wants to keep. */
@@ -13,7 +14,7 @@ export function tryLock(path: string): Lock | undefined {
     database.exec("PRAGMA synchronous = OFF; BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE; COMMIT");
   } catch (error) {
     database.close();
-    if ((error as { code?: string }).code === "SQLITE_BUSY") return undefined;
+    if (codeOf(error) === "SQLITE_BUSY") return undefined;
     throw error;
   }
   return {

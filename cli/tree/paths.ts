@@ -1,5 +1,6 @@
 import { lstatSync, type Stats } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
+import { codeOf } from "../../protocol/errors.ts";
 
 /*
  * A path within a tree is a string with one character for each byte and "/" between parts, as file names need not be
@@ -27,8 +28,6 @@ export function pathWithin(root: string, absolute: string): string | null {
   const path = relative(root, absolute).replaceAll(sep, "/");
   return isWithin(path, "..") || isAbsolute(path) ? null : toTreePath(path);
 }
-
-export const codeOf = (error: unknown) => (error instanceof Error && "code" in error ? String(error.code) : undefined);
 
 /** Undefined if nothing is there. */
 export function statOf(path: string | Buffer): Stats | undefined {

@@ -1,4 +1,5 @@
 import { blobId, type FileVersion } from "../../protocol/changeset.ts";
+import { codeOf } from "../../protocol/errors.ts";
 import { hasMarkers, mergeText } from "../../runner/sources/merge-text.ts";
 import {
   type Content,
@@ -11,7 +12,6 @@ import {
   sameContent,
 } from "./disk.ts";
 import { isIgnored } from "./ignored.ts";
-import { codeOf } from "./paths.ts";
 import { readBlob } from "./read-blob.ts";
 import { reasonToRefuse } from "./refusals.ts";
 import type { Shadow } from "./shadow.ts";

@@ -1,4 +1,4 @@
-import { DrydockError, messageOf } from "../../protocol/errors.ts";
+import { isKind, messageOf } from "../../protocol/errors.ts";
 import { storableText } from "../../protocol/storage.ts";
 import { Alarm } from "../alarm.ts";
 import { callerNamed } from "../identity/callers.ts";
@@ -112,7 +112,7 @@ export class WebhookSender {
     const row = await sql.selectFrom("inbox").selectAll().where("id", "=", item).executeTakeFirst();
     if (!hook || !row) return undefined;
     const owner = await callerNamed(sql, row.owner, `webhook:${webhook}`, null).catch((error) => {
-      if (!(error instanceof DrydockError && error.kind === "forbidden")) throw error;
+      if (!isKind(error, "forbidden")) throw error;
     });
     return owner && holdsRole(owner, row.project, "viewer") ? messageFor(hook.format, describeItem(row)) : undefined;
   }

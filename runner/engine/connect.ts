@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import Docker from "dockerode";
-import { DrydockError, isKind, messageOf } from "../../protocol/errors.ts";
+import { codeOf, DrydockError, isKind, messageOf } from "../../protocol/errors.ts";
 import { usualSockets } from "./sockets.ts";
 
 const oldestApiMinor = 41;
@@ -50,7 +50,7 @@ async function askVersion(place: string, options: Docker.DockerOptions) {
   try {
     return await new Docker({ ...options, timeout: answerSeconds * 1000 }).version();
   } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code === "EACCES") {
+    if (codeOf(cause) === "EACCES") {
       throw new DrydockError(
         "forbidden",
         `You may not use the container engine at ${place}. Join its group (sudo usermod -aG docker $USER) ` +

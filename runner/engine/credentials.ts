@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { z } from "zod";
+import { codeOf } from "../../protocol/errors.ts";
 
 const HELPER_SECONDS = 30;
 const DOCKER_HUB = "index.docker.io";
@@ -52,7 +53,7 @@ async function readConfig() {
   try {
     return DockerConfig.parse(JSON.parse((await readFile(path, "utf8")).trim() || "{}"));
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    if (codeOf(error) === "ENOENT") return undefined;
     throw new Error("Docker's config.json cannot be read");
   }
 }

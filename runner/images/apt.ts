@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { promisify } from "node:util";
-import { DrydockError } from "../../protocol/errors.ts";
+import { DrydockError, messageOf } from "../../protocol/errors.ts";
 
 /** Runs a program to its end and gives its output. A failure quotes the end of what it said. */
 export async function run(program: string, args: string[], env = process.env): Promise<string> {
@@ -38,7 +38,7 @@ export async function installPackages(packages: string[]) {
     const names = packages.join(" ");
     throw new DrydockError(
       "unavailable",
-      `Could not install ${names}. Run \`sudo apt-get install ${names}\`, then try again.\n${(cause as Error).message}`,
+      `Could not install ${names}. Run \`sudo apt-get install ${names}\`, then try again.\n${messageOf(cause)}`,
       { cause },
     );
   }

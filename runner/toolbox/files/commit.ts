@@ -1,7 +1,7 @@
 import { chmodSync, linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { DrydockError, messageOf } from "../../../protocol/errors.ts";
-import { errorCode, unlessMissing } from "./confinement.ts";
+import { codeOf, DrydockError, messageOf } from "../../../protocol/errors.ts";
+import { unlessMissing } from "./confinement.ts";
 import { statOf } from "./inspect.ts";
 
 export interface FileState {
@@ -62,7 +62,7 @@ export function commit(writes: Map<string, FileState>, removals: string[] = []):
     }
   } catch (error) {
     for (const step of undo.reverse()) step();
-    const cause = advice[errorCode(error) ?? ""] ?? messageOf(error);
+    const cause = advice[codeOf(error) ?? ""] ?? messageOf(error);
     throw new DrydockError("conflict", `Could not change ${current}: ${cause}.`, { cause: error });
   } finally {
     for (const spare of spares) unlessMissing(() => rmSync(spare, { recursive: true }));

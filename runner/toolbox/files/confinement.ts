@@ -1,7 +1,7 @@
 import { readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, normalize, relative, resolve } from "node:path";
 import ignore from "ignore";
-import { DrydockError } from "../../../protocol/errors.ts";
+import { codeOf, DrydockError } from "../../../protocol/errors.ts";
 import type { OperationContext } from "../operation.ts";
 
 /** What every file operation is told. */
@@ -13,14 +13,12 @@ export interface Scope {
 
 export const isWithin = (folder: string, path: string) => path === folder || path.startsWith(`${folder}/`);
 
-export const errorCode = (error: unknown) => (error as NodeJS.ErrnoException).code;
-
 /** Undefined when the path that `attempt` uses does not exist. */
 export function unlessMissing<Value>(attempt: () => Value): Value | undefined {
   try {
     return attempt();
   } catch (error) {
-    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
+    if (codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR") return undefined;
     throw error;
   }
 }

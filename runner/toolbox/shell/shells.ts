@@ -1,3 +1,4 @@
+import { codeOf } from "../../../protocol/errors.ts";
 import { MiB } from "../../../protocol/limits.ts";
 import type { SandboxLimits } from "../../../protocol/settings.ts";
 import { sandboxPaths } from "../operation.ts";
@@ -112,7 +113,7 @@ class Shells {
       try {
         return await this.#launcher.start(this.env, withInput);
       } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== "EAGAIN" || attempt > RETRIES_WHEN_FULL) throw error;
+        if (codeOf(error) !== "EAGAIN" || attempt > RETRIES_WHEN_FULL) throw error;
         this.#warden.makeRoom();
         // A killed process keeps its place in the table until init has reaped it.
         await new Promise((resolve) => setTimeout(resolve, attempt * 50));

@@ -16,6 +16,7 @@ import {
   unlinkSync,
   writeFileSync,
 } from "node:fs";
+import { codeOf } from "../../../protocol/errors.ts";
 import { MiB } from "../../../protocol/limits.ts";
 
 /** File names need not be UTF-8, so paths here hold one character per byte. */
@@ -38,8 +39,7 @@ export function foldersOf(paths: Iterable<string>): Set<string> {
   return folders;
 }
 
-export const hasCode = (error: unknown, ...codes: string[]) =>
-  error instanceof Error && "code" in error && codes.includes(String(error.code));
+export const hasCode = (error: unknown, ...codes: string[]) => codes.includes(codeOf(error) ?? "");
 export const isGone = (error: unknown) => hasCode(error, "ENOENT", "ENOTDIR", "ELOOP");
 export const isClosedToUs = (error: unknown) => hasCode(error, "EACCES", "EPERM", "ENAMETOOLONG");
 
