@@ -32,6 +32,8 @@ export interface FileVersion {
   id: string;
 }
 
+export const sameVersion = (a: FileVersion | null, b: FileVersion | null) => a?.id === b?.id && a?.mode === b?.mode;
+
 export interface Change {
   /** Relative to the root, and not always UTF-8. */
   path: Buffer;

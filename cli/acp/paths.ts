@@ -2,8 +2,9 @@ import { readFileSync } from "node:fs";
 import { join, posix, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { MiB } from "../../protocol/limits.ts";
+import { isWithin, toText } from "../../protocol/tree-paths.ts";
 import { sandboxPaths } from "../../runner/toolbox/operation.ts";
-import { foldersAbove, isWithin, pathWithin, statOf, toText } from "../tree/paths.ts";
+import { foldersAbove, pathWithin, statOf } from "../tree/paths.ts";
 
 const SHOWN_FILE_BYTES = 1 * MiB;
 

@@ -1,4 +1,5 @@
-import { type PathChange, sameVersion } from "../../runner/toolbox/workspace/ledger.ts";
+import { sameVersion } from "../../protocol/changeset.ts";
+import type { PathChange } from "../../runner/toolbox/workspace/ledger.ts";
 
 /**
  * Joins successive checkpoints, so that each path goes straight from its first state to its last. A new group starts

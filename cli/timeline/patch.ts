@@ -1,9 +1,9 @@
 import type { Readable } from "node:stream";
-import { type FileVersion, fileModes } from "../../protocol/changeset.ts";
+import { type FileVersion, fileModes, sameVersion } from "../../protocol/changeset.ts";
 import { checkpointsOf, type Version } from "../../protocol/workspace-state.ts";
 import { asRecords, GitError, git, gitBytes, gitRecords, gitStream } from "../../runner/sources/git.ts";
 import { MERGE_BYTES, mergeText } from "../../runner/sources/merge-text.ts";
-import { type PathChange, sameVersion } from "../../runner/toolbox/workspace/ledger.ts";
+import type { PathChange } from "../../runner/toolbox/workspace/ledger.ts";
 import { diffArguments } from "../../runner/toolbox/workspace/patch.ts";
 import { isLink } from "../tree/disk.ts";
 import type { Archive } from "./archive.ts";

@@ -1,10 +1,10 @@
 import { Readable } from "node:stream";
 import { ByteReader } from "../../protocol/byte-reader.ts";
 import { writeChangeset } from "../../protocol/changeset.ts";
+import { nameOf } from "../../protocol/tree-paths.ts";
 import { lineage, routeBetween, type Version } from "../../protocol/workspace-state.ts";
 import { gitOutput } from "../../runner/sources/git.ts";
 import type { PathChange } from "../../runner/toolbox/workspace/ledger.ts";
-import { nameOf } from "../tree/paths.ts";
 import { type Archive, type ArchiveParts, withArchive } from "./archive.ts";
 import { netChanges, reversed } from "./net-changes.ts";
 import { readTimeline } from "./read.ts";

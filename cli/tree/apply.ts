@@ -2,12 +2,13 @@ import { createWriteStream, existsSync, readFileSync, rmSync, statSync } from "n
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { type Change, readChangeset } from "../../protocol/changeset.ts";
+import { toTreePath } from "../../protocol/tree-paths.ts";
 import { MERGE_BYTES } from "../../runner/sources/merge-text.ts";
 import { importCommits } from "./commits.ts";
 import type { Content } from "./disk.ts";
 import { reasonToHold } from "./holds.ts";
 import type { Tree } from "./locate.ts";
-import { shown, toTreePath } from "./paths.ts";
+import { shown } from "./paths.ts";
 import { Programs } from "./programs.ts";
 import { type Destination, type Incoming, type Outcome, settle } from "./settle.ts";
 import { Shadow } from "./shadow.ts";

@@ -3,8 +3,9 @@ import fs, { type Stats } from "node:fs";
 import { blobHash, blobId, type FileVersion } from "../../protocol/changeset.ts";
 import { replaceFile } from "../../protocol/files.ts";
 import { MiB } from "../../protocol/limits.ts";
+import { parentOf } from "../../protocol/tree-paths.ts";
 import { MERGE_BYTES } from "../../runner/sources/merge-text.ts";
-import { childOf, foldersAbove, onDisk, parentOf, statOf } from "./paths.ts";
+import { childOf, foldersAbove, onDisk, statOf } from "./paths.ts";
 
 /** Bytes, or the path of a file of ours that holds them. */
 export type Content = Buffer | string;

@@ -1,9 +1,10 @@
 import type { FileVersion } from "../../protocol/changeset.ts";
+import { nameOf, parentOf } from "../../protocol/tree-paths.ts";
 import { type Content, isLink, type Local } from "./disk.ts";
 import { matcher } from "./ignored.ts";
 import { ignoredFiles } from "./listing.ts";
 import { fold, runUnaskedBy } from "./names.ts";
-import { foldersAbove, nameOf, onDisk, parentOf, shown } from "./paths.ts";
+import { foldersAbove, onDisk, shown } from "./paths.ts";
 import type { Programs } from "./programs.ts";
 import { repositoryAt } from "./repository.ts";
 import type { Shadow } from "./shadow.ts";

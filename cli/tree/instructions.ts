@@ -1,9 +1,10 @@
 import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isTreePath } from "../../protocol/changeset.ts";
+import { nameOf, parentOf, toTreePath } from "../../protocol/tree-paths.ts";
 import { groundingLimits, instructionsFrom, isInstructionFile } from "../../runner/sources/grounding.ts";
 import { isIgnored } from "./ignored.ts";
-import { childOf, foldersAbove, nameOf, parentOf, pathWithin, toTreePath } from "./paths.ts";
+import { childOf, foldersAbove, pathWithin } from "./paths.ts";
 
 /** AGENTS.md and CLAUDE.md, from the root down to `subdirectory`. */
 export async function readInstructions(root: string, subdirectory: string) {

@@ -1,7 +1,8 @@
+import { isWithin, toTreePath } from "../../protocol/tree-paths.ts";
 import { type GitOptions, gitRecords, userEnvironment } from "../../runner/sources/git.ts";
 import { TreeSize } from "../../runner/sources/tree-size.ts";
 import { matcher } from "./ignored.ts";
-import { childOf, isWithin, onDisk, statOf, toTreePath } from "./paths.ts";
+import { childOf, onDisk, statOf } from "./paths.ts";
 import { repositoryAt, userGit } from "./repository.ts";
 import type { Shadow } from "./shadow.ts";
 

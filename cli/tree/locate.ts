@@ -4,12 +4,13 @@ import { basename, dirname, join } from "node:path";
 import { DrydockError } from "../../protocol/errors.ts";
 import { KiB } from "../../protocol/limits.ts";
 import { sha256Of } from "../../protocol/sha256.ts";
+import { toText } from "../../protocol/tree-paths.ts";
 import type { Grounding, WorkspaceSource } from "../../protocol/workspace.ts";
 import { git } from "../../runner/sources/git.ts";
 import { describeGit, recentCommits } from "../../runner/sources/grounding.ts";
 import { isIgnored } from "./ignored.ts";
 import { readInstructions } from "./instructions.ts";
-import { pathWithin, toText } from "./paths.ts";
+import { pathWithin } from "./paths.ts";
 import { currentBranch, type Repository, repositoryAround, userGit } from "./repository.ts";
 
 /** The first model request waits for the status, which the model can also ask for. */

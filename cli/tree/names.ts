@@ -1,4 +1,4 @@
-import { toText } from "./paths.ts";
+import { toText } from "../../protocol/tree-paths.ts";
 
 /**
  * One spelling for all the names that some file system takes for the same: it drops case, the characters that HFS+

@@ -1,27 +1,18 @@
 import { lstatSync, type Stats } from "node:fs";
 import { isAbsolute, relative, sep } from "node:path";
 import { codeOf } from "../../protocol/errors.ts";
+import { isWithin, parentOf, toText, toTreePath } from "../../protocol/tree-paths.ts";
 
-/*
- * A path within a tree is a string with one character for each byte and "/" between parts, as file names need not be
- * UTF-8. A root is an ordinary string.
- */
-export const toTreePath = (text: string) => Buffer.from(text).toString("latin1");
-export const toText = (path: string) => Buffer.from(path, "latin1").toString();
 export const onDisk = (root: string, path: string) => Buffer.from(`${toTreePath(root)}/${path}`, "latin1");
 
 /** The path as text that is safe on a terminal. */
 export const shown = (path: string) =>
   toText(path).replace(/[\p{Cc}\p{Cf}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 
-export const parentOf = (path: string) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
-export const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 export const childOf = (folder: string, name: string) => (folder ? `${folder}/${name}` : name);
 
 /** The folders that lead to `path`, starting with the root, which is "". */
 export const foldersAbove = (path: string): string[] => (path ? [...foldersAbove(parentOf(path)), parentOf(path)] : []);
-
-export const isWithin = (path: string, folder: string) => path === folder || path.startsWith(`${folder}/`);
 
 /** The tree path of an absolute one, or null if it is outside `root`. */
 export function pathWithin(root: string, absolute: string): string | null {

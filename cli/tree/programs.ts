@@ -2,9 +2,10 @@ import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, parse, resolve } from "node:path";
 import { KiB } from "../../protocol/limits.ts";
+import { toTreePath } from "../../protocol/tree-paths.ts";
 import { git } from "../../runner/sources/git.ts";
 import { fold, runUnaskedBy } from "./names.ts";
-import { foldersAbove, onDisk, pathWithin, statOf, toTreePath } from "./paths.ts";
+import { foldersAbove, onDisk, pathWithin, statOf } from "./paths.ts";
 import { type Repository, repositoryAround, repositoryAt, userGit } from "./repository.ts";
 
 const COMMAND_SETTING =

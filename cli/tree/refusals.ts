@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import type { FileVersion } from "../../protocol/changeset.ts";
+import { isWithin, nameOf } from "../../protocol/tree-paths.ts";
 import { MERGE_BYTES } from "../../runner/sources/merge-text.ts";
 import { type Content, isLink } from "./disk.ts";
 import { fold, forbiddenName } from "./names.ts";
-import { childOf, foldersAbove, isWithin, nameOf, onDisk, pathWithin, statOf } from "./paths.ts";
+import { childOf, foldersAbove, onDisk, pathWithin, statOf } from "./paths.ts";
 import type { Shadow } from "./shadow.ts";
 
 /** Git takes a folder for a repository, and obeys its config, only if its HEAD is a symlink or starts like this. */

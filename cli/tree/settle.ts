@@ -1,4 +1,4 @@
-import { blobId, type FileVersion } from "../../protocol/changeset.ts";
+import { blobId, type FileVersion, sameVersion } from "../../protocol/changeset.ts";
 import { codeOf } from "../../protocol/errors.ts";
 import { hasMarkers, mergeText } from "../../runner/sources/merge-text.ts";
 import {
@@ -39,7 +39,6 @@ export interface Destination {
 }
 
 const ATTEMPTS = 3;
-const same = (a: FileVersion | null, b: FileVersion | null) => a?.id === b?.id && a?.mode === b?.mode;
 
 /** Brings one change into the user's tree. */
 export async function settle(destination: Destination, change: Incoming): Promise<Outcome> {
@@ -71,8 +70,9 @@ class Settling {
     private readonly change: Incoming,
   ) {
     const record = to.ledger.get(change.path);
-    this.isRepeat = record !== undefined && same(record.before, change.before) && same(record.after, change.after);
-    this.record = record && (this.isRepeat || same(record.after, change.before)) ? record : undefined;
+    this.isRepeat =
+      record !== undefined && sameVersion(record.before, change.before) && sameVersion(record.after, change.after);
+    this.record = record && (this.isRepeat || sameVersion(record.after, change.before)) ? record : undefined;
     this.own = record?.own;
     this.base = this.record ? this.record.base : change.before;
   }
@@ -93,7 +93,7 @@ class Settling {
       return done ? { kind: "written", reason } : undefined;
     };
     if (sameContent(mine, after) && (!mine || mine.mode === mode)) return written(true, "already done");
-    if (same(this.base, after) && !this.record?.merge && !sameContent(mine, before)) {
+    if (sameVersion(this.base, after) && !this.record?.merge && !sameContent(mine, before)) {
       return written(true, "the agent took back a change that was never written");
     }
 

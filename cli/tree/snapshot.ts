@@ -1,13 +1,14 @@
 import { createHash, randomUUID } from "node:crypto";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parentOf } from "../../protocol/tree-paths.ts";
 import { configuredAuthor } from "../../runner/sources/author.ts";
 import { asRecords, type GitOptions, git, gitRecords } from "../../runner/sources/git.ts";
 import { readShallow } from "../../runner/sources/history.ts";
 import type { LocalSnapshot } from "../../runner/sources/send-snapshot.ts";
 import { TreeSize } from "../../runner/sources/tree-size.ts";
 import { listFiles, SHRINK_TREE } from "./listing.ts";
-import { onDisk, parentOf, statOf } from "./paths.ts";
+import { onDisk, statOf } from "./paths.ts";
 import { currentBranch, currentCommit, userGit } from "./repository.ts";
 import type { Shadow } from "./shadow.ts";
 

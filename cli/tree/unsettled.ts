@@ -3,9 +3,9 @@ import { dirname, join } from "node:path";
 import type { FileVersion } from "../../protocol/changeset.ts";
 import { replaceFile } from "../../protocol/files.ts";
 import { sha256Of } from "../../protocol/sha256.ts";
+import { nameOf } from "../../protocol/tree-paths.ts";
 import { namesIn } from "../../runner/sources/store.ts";
 import { type Content, save } from "./disk.ts";
-import { nameOf } from "./paths.ts";
 import type { Shadow } from "./shadow.ts";
 
 /** A path where the user's file is not the agent's, and what the next change to it must know. */

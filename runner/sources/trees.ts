@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { ByteReader } from "../../protocol/byte-reader.ts";
+import { toText } from "../../protocol/tree-paths.ts";
 import { asRecords, type GitOptions, git, gitOutput, gitRecords, linesOf } from "./git.ts";
 import type { Store } from "./store.ts";
 
@@ -12,7 +13,7 @@ export interface Entry {
   path: string;
 }
 
-export const shown = (path: string) => JSON.stringify(Buffer.from(path, "latin1").toString());
+export const shown = (path: string) => JSON.stringify(toText(path));
 
 export async function* entriesOf(store: Store, commit: string): AsyncGenerator<Entry & { size: number }> {
   for await (const records of gitRecords(["ls-tree", "-r", "-l", "-z", commit], store.git)) {

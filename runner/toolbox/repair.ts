@@ -2,9 +2,10 @@ import { lstatSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { ByteReader } from "../../protocol/byte-reader.ts";
 import { type Change, type FileVersion, fileModes, writeChangeset } from "../../protocol/changeset.ts";
+import { toTreePath } from "../../protocol/tree-paths.ts";
 import { ripgrep } from "./files/ripgrep.ts";
 import type { OperationContext } from "./operation.ts";
-import { bytesOf, holdsFile, rawPath } from "./workspace/disk.ts";
+import { bytesOf, holdsFile } from "./workspace/disk.ts";
 import { GitFailure, git, gitOutput } from "./workspace/git.ts";
 import { diffArguments } from "./workspace/patch.ts";
 import { Volume } from "./workspace/volume.ts";
@@ -125,7 +126,7 @@ export const repairOperations = {
     try {
       const staged = (await stage(context, env, commit)).changes;
       const changes = staged.map((change) => ({ ...change, path: change.path.toString("latin1") }));
-      const root = rawPath(context.workspace);
+      const root = toTreePath(context.workspace);
       const leftovers = changes.filter(({ path, before }) => !before && holdsFile(root, path));
       const input = leftovers.map(({ path }) => bytesOf(`0 ${"0".repeat(40)}\t${path}\0`));
       if (input.length > 0) await git(context, ["update-index", "-z", "--index-info"], { env, input });

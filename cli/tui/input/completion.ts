@@ -1,9 +1,9 @@
 import { type AutocompleteItem, type AutocompleteProvider, fuzzyFilter } from "@earendil-works/pi-tui";
+import { toText } from "../../../protocol/tree-paths.ts";
 import { agentHome } from "../../home.ts";
 import { inert } from "../../output/print.ts";
 import { listFiles } from "../../tree/listing.ts";
 import type { Tree } from "../../tree/locate.ts";
-import { toText } from "../../tree/paths.ts";
 import { Shadow } from "../../tree/shadow.ts";
 import type { App } from "../app.ts";
 import { resourceMentions } from "../commands/mcp.ts";

@@ -1,7 +1,8 @@
 import { mkdirSync, realpathSync, type Stats } from "node:fs";
+import { toTreePath } from "../../../protocol/tree-paths.ts";
 import type { Scope } from "../files/confinement.ts";
 import type { OperationContext } from "../operation.ts";
-import { bytesOf, rawPath } from "../workspace/disk.ts";
+import { bytesOf } from "../workspace/disk.ts";
 import { Scanner } from "../workspace/scanner.ts";
 
 export type Folders = Pick<OperationContext, "workspace" | "home" | "state">;
@@ -33,8 +34,8 @@ export class Changes {
     const changed = new Set<string>();
     // A command may have removed the folder of the watcher's sentinels.
     if (mkdirSync(this.sentinels, { recursive: true })) this.close();
-    const known = () => [...this.files.keys()].map(rawPath);
-    this.#scanner ??= new Scanner(rawPath(this.root), rawPath(this.sentinels), new Map(), known());
+    const known = () => [...this.files.keys()].map(toTreePath);
+    this.#scanner ??= new Scanner(toTreePath(this.root), toTreePath(this.sentinels), new Map(), known());
     try {
       await this.#scanner.refresh((raw, stats) => {
         const path = bytesOf(raw).toString();

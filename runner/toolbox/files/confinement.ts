@@ -2,6 +2,7 @@ import { readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, normalize, relative, resolve } from "node:path";
 import ignore from "ignore";
 import { codeOf, DrydockError } from "../../../protocol/errors.ts";
+import { isWithin } from "../../../protocol/tree-paths.ts";
 import type { OperationContext } from "../operation.ts";
 
 /** What every file operation is told. */
@@ -10,8 +11,6 @@ export interface Scope {
   /** Gitignore syntax, from the workspace root. */
   deniedPaths?: readonly string[];
 }
-
-export const isWithin = (folder: string, path: string) => path === folder || path.startsWith(`${folder}/`);
 
 /** Undefined when the path that `attempt` uses does not exist. */
 export function unlessMissing<Value>(attempt: () => Value): Value | undefined {
@@ -73,7 +72,7 @@ export class Confinement {
 
   /** The shortest plain way for the model to name a path. */
   shown(absolute: string): string {
-    return isWithin(this.scope.cwd, absolute) ? relative(this.scope.cwd, absolute) || "." : absolute;
+    return isWithin(absolute, this.scope.cwd) ? relative(this.scope.cwd, absolute) || "." : absolute;
   }
 
   private absolute(path: string): string {
@@ -91,7 +90,7 @@ export class Confinement {
   private judge(path: string, real: string, otherFolders: string[], rule: string): string {
     const absolute = this.absolute(path);
     const subject = real === absolute ? path : `${path} leads through a symbolic link to ${real}, which`;
-    if (!isWithin(this.workspace, real) && !otherFolders.some((folder) => isWithin(realPath(folder), real))) {
+    if (!isWithin(real, this.workspace) && !otherFolders.some((folder) => isWithin(real, realPath(folder)))) {
       throw new DrydockError("forbidden", `${subject} is outside the workspace (${this.workspace}). ${rule}.`);
     }
     if (this.denies(real) || this.denies(absolute)) {

@@ -1,9 +1,10 @@
 import { lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
+import { isWithin } from "../../../protocol/tree-paths.ts";
 import type { OperationContext } from "../operation.ts";
 import { commit, type FileState } from "./commit.ts";
-import { Confinement, isWithin, type Scope, unlessMissing } from "./confinement.ts";
+import { Confinement, type Scope, unlessMissing } from "./confinement.ts";
 import { loadFile, missing, requireFile, requireText, statOf } from "./inspect.ts";
 import { describeSize, fileLimits } from "./limits.ts";
 import { applyHunks, type Hunk, newSearchBudget } from "./text/hunks.ts";
@@ -69,7 +70,7 @@ class Draft {
       if (this.isEmptied(folder)) continue;
       throw new DrydockError("conflict", `${this.confinement.shown(folder)} is a folder. Name a file.`);
     }
-    const files = [...this.removals].filter((real) => !folders.some((folder) => isWithin(folder, real)));
+    const files = [...this.removals].filter((real) => !folders.some((folder) => isWithin(real, folder)));
     commit(this.writes, [...files, ...folders]);
   }
 

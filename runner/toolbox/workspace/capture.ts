@@ -2,10 +2,16 @@ import { createHash } from "node:crypto";
 import type { Stats } from "node:fs";
 import type { Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { type Change, changesetLimits, type FileVersion, writeChangeset } from "../../../protocol/changeset.ts";
+import {
+  type Change,
+  changesetLimits,
+  type FileVersion,
+  sameVersion,
+  writeChangeset,
+} from "../../../protocol/changeset.ts";
 import { GiB } from "../../../protocol/limits.ts";
 import { bytesOf, holdsFile } from "./disk.ts";
-import { type Ledger, type PathChange, sameVersion } from "./ledger.ts";
+import type { Ledger, PathChange } from "./ledger.ts";
 import { readVersion } from "./read-version.ts";
 import type { Volume } from "./volume.ts";
 

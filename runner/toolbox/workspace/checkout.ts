@@ -1,17 +1,8 @@
 import { closeSync, openSync, realpathSync, rmdirSync, symlinkSync, unlinkSync, writeFileSync } from "node:fs";
 import { ByteReader } from "../../../protocol/byte-reader.ts";
 import { changesetLimits, type FileMode, type FileVersion } from "../../../protocol/changeset.ts";
-import {
-  ensureFolder,
-  foldersOf,
-  hasCode,
-  isClosedToUs,
-  isGone,
-  onDisk,
-  parentOf,
-  removeTree,
-  statOf,
-} from "./disk.ts";
+import { parentOf } from "../../../protocol/tree-paths.ts";
+import { ensureFolder, foldersOf, hasCode, isClosedToUs, isGone, onDisk, removeTree, statOf } from "./disk.ts";
 import { type GitContext, gitOutput } from "./git.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Volume } from "./volume.ts";

@@ -18,14 +18,10 @@ import {
 } from "node:fs";
 import { codeOf } from "../../../protocol/errors.ts";
 import { MiB } from "../../../protocol/limits.ts";
+import { parentOf } from "../../../protocol/tree-paths.ts";
 
-/** File names need not be UTF-8, so paths here hold one character per byte. */
-export const rawPath = (text: string) => Buffer.from(text).toString("latin1");
 export const bytesOf = (path: string) => Buffer.from(path, "latin1");
 export const onDisk = (path: string) => (/[\x80-\xff]/.test(path) ? bytesOf(path) : path);
-
-export const parentOf = (path: string) => path.slice(0, Math.max(path.lastIndexOf("/"), 0));
-export const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 export const statOf = (path: string) => lstatSync(onDisk(path), { throwIfNoEntry: false });
 export const namesIn = (folder: string) => readdirSync(onDisk(folder), "latin1");

@@ -1,7 +1,7 @@
 import ignore, { type Ignore } from "ignore";
-import { rawPath } from "./disk.ts";
+import { toTreePath } from "../../../protocol/tree-paths.ts";
 
-const BYTE_ORDER_MARK = rawPath("\ufeff");
+const BYTE_ORDER_MARK = toTreePath("\ufeff");
 const matcher = () => ignore({ ignorecase: false, allowRelativePaths: true });
 
 /** One .gitignore file. `prefix` is its folder, with a closing slash unless it is the root. */

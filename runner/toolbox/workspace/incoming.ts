@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { createWriteStream, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { blobId, type Change, readChangeset } from "../../../protocol/changeset.ts";
+import { blobId, type Change, readChangeset, sameVersion } from "../../../protocol/changeset.ts";
+import { toTreePath } from "../../../protocol/tree-paths.ts";
 import { MERGE_BYTES } from "../../sources/merge-text.ts";
-import { rawPath, removeTree } from "./disk.ts";
-import { type PathChange, sameVersion } from "./ledger.ts";
+import { removeTree } from "./disk.ts";
+import type { PathChange } from "./ledger.ts";
 
 /** Another session's checkpoints, on their way into this workspace: their net changes, and the bytes by blob id. */
 export class Incoming {
@@ -54,6 +55,6 @@ export class Incoming {
   }
 
   clear(): void {
-    removeTree(rawPath(this.folder));
+    removeTree(toTreePath(this.folder));
   }
 }

@@ -1,6 +1,14 @@
 import { appendFileSync, truncateSync } from "node:fs";
-import { type Change, type FileMode, type FileVersion, fileModes, isTreePath } from "../../../protocol/changeset.ts";
-import { ensureFolder, keepOnly, onDisk, parseJson, rawPath, readJson, readPlainFile, writeJson } from "./disk.ts";
+import {
+  type Change,
+  type FileMode,
+  type FileVersion,
+  fileModes,
+  isTreePath,
+  sameVersion,
+} from "../../../protocol/changeset.ts";
+import { toTreePath } from "../../../protocol/tree-paths.ts";
+import { ensureFolder, keepOnly, onDisk, parseJson, readJson, readPlainFile, writeJson } from "./disk.ts";
 import { type GitContext, git } from "./git.ts";
 import type { Store } from "./store.ts";
 
@@ -18,8 +26,6 @@ interface Step {
 }
 
 type Listing = [path: string, mode: FileMode, id: string][];
-
-export const sameVersion = (a: FileVersion | null, b: FileVersion | null) => a?.id === b?.id && a?.mode === b?.mode;
 
 /** What the files should be: a base tree and the checkpoints since. It is journalled, so it outlives the toolbox. */
 export class Ledger {
@@ -44,7 +50,7 @@ export class Ledger {
   }
 
   static async open(context: GitContext, store: Store, commit: string | null): Promise<Ledger> {
-    const ledgers = rawPath(`${store.folder}/ledger`);
+    const ledgers = toTreePath(`${store.folder}/ledger`);
     const name = commit ?? "empty";
     keepOnly(ledgers, [name]);
     ensureFolder(`${ledgers}/${name}`);

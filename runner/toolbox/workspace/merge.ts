@@ -1,12 +1,14 @@
 import { createReadStream, mkdirSync, readFileSync } from "node:fs";
 import type { FileVersion } from "../../../protocol/changeset.ts";
+import { sameVersion } from "../../../protocol/changeset.ts";
 import type { Merge } from "../../../protocol/events.ts";
+import { parentOf } from "../../../protocol/tree-paths.ts";
 import { hasMarkers, MERGE_BYTES, mergeText } from "../../sources/merge-text.ts";
 import { removeFile, writeEntry } from "./checkout.ts";
-import { bytesOf, ensureFolder, foldersOf, holdsFile, namesIn, onDisk, parentOf, statOf } from "./disk.ts";
+import { bytesOf, ensureFolder, foldersOf, holdsFile, namesIn, onDisk, statOf } from "./disk.ts";
 import { type GitContext, GitFailure, gitOutput } from "./git.ts";
 import type { Incoming } from "./incoming.ts";
-import { type PathChange, sameVersion } from "./ledger.ts";
+import type { PathChange } from "./ledger.ts";
 import { readVersion } from "./read-version.ts";
 import type { Volume } from "./volume.ts";
 

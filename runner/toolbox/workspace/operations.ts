@@ -1,11 +1,12 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { readChangeset } from "../../../protocol/changeset.ts";
+import { toTreePath } from "../../../protocol/tree-paths.ts";
 import type { Snapshot } from "../../../protocol/workspace.ts";
 import { type OperationContext, sandboxPaths } from "../operation.ts";
 import { capture } from "./capture.ts";
 import { writeCommits } from "./commits.ts";
-import { bytesOf, keepOnly, rawPath, removeTree } from "./disk.ts";
+import { bytesOf, keepOnly, removeTree } from "./disk.ts";
 import { Incoming } from "./incoming.ts";
 import type { PathChange } from "./ledger.ts";
 import { type MergeInput, merge } from "./merge.ts";
@@ -102,7 +103,7 @@ export const workspaceOperations = {
   /** Throws away the toolbox's records; with `files`, the workspace too. */
   wipeWorkspace: inTurn(async ({ files }: { files: boolean }, volume) => {
     volume.forget();
-    removeTree(rawPath(volume.store.folder));
+    removeTree(toTreePath(volume.store.folder));
     if (files) {
       removeTree(volume.sessionFile);
       volume.setupRecord().clear();
@@ -143,7 +144,7 @@ export const workspaceOperations = {
 
   /** Leaves nothing of this session in a volume that others will start from. `files` are those it was opened with. */
   clearSessionTraces: inTurn(async ({ files }: { files: string[] }, { root, state, sessionFile }, { signal }) => {
-    for (const path of [...files.map(rawPath), `${root}/.git`, `${state}/output`, sessionFile]) removeTree(path);
+    for (const path of [...files.map(toTreePath), `${root}/.git`, `${state}/output`, sessionFile]) removeTree(path);
     // Nothing checks a sealed volume again, so it must be whole on the disk before the runner records it.
     await promisify(execFile)(`${sandboxPaths.toolbox}/bin/sync`, ["-f", sandboxPaths.volume], { signal, env: {} });
     return null;

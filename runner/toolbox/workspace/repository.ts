@@ -1,7 +1,8 @@
 import { constants, copyFileSync, mkdirSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { isTreePath } from "../../../protocol/changeset.ts";
+import { parentOf, toTreePath } from "../../../protocol/tree-paths.ts";
 import type { GitAuthor, Snapshot } from "../../../protocol/workspace.ts";
-import { bytesOf, ensureFolder, foldersOf, keepOnly, onDisk, parentOf, rawPath, removeTree, statOf } from "./disk.ts";
+import { bytesOf, ensureFolder, foldersOf, keepOnly, onDisk, removeTree, statOf } from "./disk.ts";
 import { type GitContext, git, shallowList } from "./git.ts";
 import type { Volume } from "./volume.ts";
 
@@ -32,7 +33,7 @@ export async function createRepository(
   const name = branch && isTreePath(branch) ? branch : head ? null : "main";
   write("HEAD", name ? `ref: refs/heads/${name}\n` : `${head}\n`);
   write("config", CONFIG);
-  write("objects/info/alternates", `${rawPath(volume.store.objects)}\n`);
+  write("objects/info/alternates", `${toTreePath(volume.store.objects)}\n`);
   for (const folder of ["refs", "hooks", "info"]) ensureFolder(`${gitDir}/${folder}`);
   writeShallow(gitDir, shallow);
   if (!head) return;
@@ -54,7 +55,7 @@ export function writeAuthor(gitDir: string, { name, email }: GitAuthor = NOBODY)
 
 /** A pristine index is kept for the latest `head`, so that most sessions start without running git. */
 async function writeIndex(context: GitContext, { root, store }: Volume, head: string) {
-  const kept = rawPath(`${store.folder}/index`);
+  const kept = toTreePath(`${store.folder}/index`);
   const index = `${root}/.git/index`;
   const run = { env: { GIT_DIR: `${bytesOf(root)}/.git`, GIT_WORK_TREE: `${bytesOf(root)}` } };
   if (statOf(`${kept}/${head}`)?.size) {

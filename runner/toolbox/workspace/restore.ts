@@ -1,10 +1,12 @@
 import type { Stats } from "node:fs";
 import type { FileVersion } from "../../../protocol/changeset.ts";
+import { sameVersion } from "../../../protocol/changeset.ts";
+import { nameOf, toTreePath } from "../../../protocol/tree-paths.ts";
 import type { GitAuthor, Snapshot } from "../../../protocol/workspace.ts";
 import { checkOut, removeFile } from "./checkout.ts";
-import { ensureFolder, keepOnly, nameOf, rawPath, readJson, statOf, writeJson } from "./disk.ts";
+import { ensureFolder, keepOnly, readJson, statOf, writeJson } from "./disk.ts";
 import type { GitContext } from "./git.ts";
-import { type Ledger, sameVersion } from "./ledger.ts";
+import type { Ledger } from "./ledger.ts";
 import { readVersion } from "./read-version.ts";
 import { createRepository, writeAuthor, writeShallow } from "./repository.ts";
 import { IGNORE_FILE } from "./scanner.ts";
@@ -37,7 +39,7 @@ export async function restore(
 ) {
   const { root, home, store, sessionFile } = volume;
   const last = readJson<LastUse>(sessionFile);
-  const now: LastUse = { session, head: snapshot?.head ?? null, branch: rawPath(snapshot?.branch ?? "") || null };
+  const now: LastUse = { session, head: snapshot?.head ?? null, branch: toTreePath(snapshot?.branch ?? "") || null };
   ensureFolder(root);
   const isNew = last?.session !== session;
   if (isNew && !ownVolume) volume.setupRecord().clear();
@@ -45,7 +47,7 @@ export async function restore(
   if (isNew && !ownVolume) {
     // The session file goes first, so that a reset that is cut short is done again.
     keepOnly(volume.state, [nameOf(store.folder)]);
-    const inHome = openedWith.map(rawPath).filter((path) => path.startsWith(`${home}/`));
+    const inHome = openedWith.map(toTreePath).filter((path) => path.startsWith(`${home}/`));
     keepOnly(
       home,
       inHome.map((path) => path.slice(home.length + 1)),

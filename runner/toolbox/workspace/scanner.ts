@@ -1,7 +1,8 @@
 import type { FSWatcher, Stats } from "node:fs";
 import { changesetLimits } from "../../../protocol/changeset.ts";
 import { MiB, sizeLimits } from "../../../protocol/limits.ts";
-import { foldersOf, isClosedToUs, isGone, nameOf, namesIn, parentOf, readPlainFile, statOf } from "./disk.ts";
+import { nameOf, parentOf } from "../../../protocol/tree-paths.ts";
+import { foldersOf, isClosedToUs, isGone, namesIn, readPlainFile, statOf } from "./disk.ts";
 import { IgnoreRules } from "./ignore-rules.ts";
 import { Watcher } from "./watcher.ts";
 

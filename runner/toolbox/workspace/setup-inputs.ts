@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import ignore from "ignore";
-import { rawPath } from "./disk.ts";
+import { toTreePath } from "../../../protocol/tree-paths.ts";
 import type { Ledger } from "./ledger.ts";
 
 /** By ecosystem, as names at any depth. A `*` stands for anything but a slash. */
@@ -34,9 +34,9 @@ export interface SetupInputs {
 
 /** A hash of the manifests and lockfiles, the files that the command names, and those that the patterns match. */
 export function hashInputs(ledger: Pick<Ledger, "files">, { command, patterns }: SetupInputs): string {
-  const words = rawPath(command).split(/[\s;&|<>()"'`=]+/);
+  const words = toTreePath(command).split(/[\s;&|<>()"'`=]+/);
   const named = new Set(words.map((word) => word.replace(/^\.\//, "")));
-  const listed = ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns.map(rawPath));
+  const listed = ignore({ ignorecase: false, allowRelativePaths: true }).add(patterns.map(toTreePath));
   const inputs = [];
   for (const [path, { mode, id }] of ledger.files()) {
     const counts = isManifest.test(path) || named.has(path) || (patterns.length > 0 && listed.ignores(path));

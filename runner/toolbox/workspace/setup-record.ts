@@ -1,6 +1,7 @@
 import type { FileVersion } from "../../../protocol/changeset.ts";
+import { sameVersion } from "../../../protocol/changeset.ts";
 import { readJson, removeTree, writeJson } from "./disk.ts";
-import { type Ledger, sameVersion } from "./ledger.ts";
+import type { Ledger } from "./ledger.ts";
 
 /** Set-up turned a covered file from `base` into `made`. */
 export interface SetupChange {

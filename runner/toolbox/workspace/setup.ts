@@ -1,5 +1,6 @@
 import type { Stats } from "node:fs";
-import { type Ledger, sameVersion } from "./ledger.ts";
+import { sameVersion } from "../../../protocol/changeset.ts";
+import type { Ledger } from "./ledger.ts";
 import { readVersion } from "./read-version.ts";
 import type { Volume } from "./volume.ts";
 

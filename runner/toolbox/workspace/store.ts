@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { closeSync, mkdirSync, openSync, readSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { blobHash } from "../../../protocol/changeset.ts";
-import { chunksOf, keepOnly, openPlainFile, rawPath, removeTree, statOf } from "./disk.ts";
+import { toTreePath } from "../../../protocol/tree-paths.ts";
+import { chunksOf, keepOnly, openPlainFile, removeTree, statOf } from "./disk.ts";
 import { type GitContext, git } from "./git.ts";
 
 const CHECKSUM_BYTES = 20;
@@ -25,7 +26,7 @@ export class Store {
   /** A new bare repository that borrows the store's objects, so that no setting or hook of the past is in force. */
   scratchRepository(alsoBorrowed: string[] = []): { GIT_DIR: string } {
     const GIT_DIR = `${this.folder}/scratch`;
-    removeTree(rawPath(GIT_DIR));
+    removeTree(toTreePath(GIT_DIR));
     for (const folder of ["objects/info", "refs"]) mkdirSync(`${GIT_DIR}/${folder}`, { recursive: true });
     writeFileSync(`${GIT_DIR}/HEAD`, "ref: refs/heads/none\n");
     writeFileSync(`${GIT_DIR}/config`, "[core]\n\tbare = true\n[fastimport]\n\tunpackLimit = 0\n");
@@ -48,7 +49,7 @@ export class Store {
 
   keepOnlyPacks(packs: readonly string[]) {
     const files = packs.flatMap((sha256) => [`pack/${sha256}.pack`, `pack/${sha256}.idx`]);
-    keepOnly(rawPath(this.objects), files);
+    keepOnly(toTreePath(this.objects), files);
     this.create();
   }
 
@@ -64,7 +65,7 @@ export class Store {
     }
   }
 
-  hasCopy = (path: string, id: string) => statOf(rawPath(this.copyFile(path, id))) !== undefined;
+  hasCopy = (path: string, id: string) => statOf(toTreePath(this.copyFile(path, id))) !== undefined;
   removeCopy = (path: string, id: string) => rmSync(this.copyFile(path, id), { force: true });
 
   /** The content throws at its end if the copy is damaged. */
@@ -76,7 +77,7 @@ export class Store {
 
   keepOnlyCopies(copies: readonly { path: string; id: string }[]) {
     keepOnly(
-      rawPath(this.copies),
+      toTreePath(this.copies),
       copies.map(({ path, id }) => copyName(path, id)),
     );
   }
@@ -104,7 +105,7 @@ function* verifiedChunks(file: string, size: number, id: string) {
 }
 
 function trailer(path: string, fromEnd: number): string | null {
-  const file = openPlainFile(rawPath(path));
+  const file = openPlainFile(toTreePath(path));
   if (!file) return null;
   const checksum = Buffer.alloc(CHECKSUM_BYTES);
   const whole = file.stats.size > fromEnd;

@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
+import { nameOf, parentOf, toTreePath } from "../../../protocol/tree-paths.ts";
 import type { OperationContext } from "../operation.ts";
-import { nameOf, onDisk, parentOf, rawPath } from "./disk.ts";
+import { onDisk } from "./disk.ts";
 import type { GitContext } from "./git.ts";
 import { Ledger } from "./ledger.ts";
 import { Scanner } from "./scanner.ts";
@@ -30,10 +31,10 @@ export class Volume {
   private setup: SetupRecord | undefined;
 
   constructor({ workspace, home, state }: OperationContext) {
-    const root = rawPath(workspace);
+    const root = toTreePath(workspace);
     this.root = `${realpathSync.native(onDisk(parentOf(root)), "latin1")}/${nameOf(root)}`;
-    this.home = rawPath(home);
-    this.state = rawPath(state);
+    this.home = toTreePath(home);
+    this.state = toTreePath(state);
     this.sessionFile = `${this.state}/workspace-session`;
     this.store = new Store(`${state}/workspace`);
   }
@@ -59,7 +60,7 @@ export class Volume {
   }
 
   statCache(): StatCache {
-    this.cache ??= new StatCache(rawPath(`${this.store.folder}/stats`));
+    this.cache ??= new StatCache(toTreePath(`${this.store.folder}/stats`));
     return this.cache;
   }
 
@@ -70,7 +71,7 @@ export class Volume {
   }
 
   scannerFor(ledger: Ledger): Scanner {
-    const sentinels = rawPath(`${this.store.folder}/sentinels`);
+    const sentinels = toTreePath(`${this.store.folder}/sentinels`);
     this.scanner ??= new Scanner(this.root, sentinels, ledger.base, ledger.files().keys());
     return this.scanner;
   }

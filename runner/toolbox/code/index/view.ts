@@ -1,4 +1,5 @@
-import { Confinement, isWithin } from "../../files/confinement.ts";
+import { isWithin } from "../../../../protocol/tree-paths.ts";
+import { Confinement } from "../../files/confinement.ts";
 import { requireExisting } from "../../files/inspect.ts";
 import type { Placed } from "../changes.ts";
 import { readSource } from "../source.ts";
@@ -23,7 +24,7 @@ export class View {
     if (!path) return entries;
     const real = this.#confinement.toRead(path);
     requireExisting(path, real, this.#confinement);
-    return entries.filter((entry) => isWithin(real, `${this.root}/${entry.path}`));
+    return entries.filter((entry) => isWithin(`${this.root}/${entry.path}`, real));
   }
 
   shown({ path }: Entry): string {

@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { dirname, extname, join, relative } from "node:path";
 import type { LanguageServer } from "../../../../protocol/project.ts";
-import { isWithin } from "../../files/confinement.ts";
-import { rawPath, readJson } from "../../workspace/disk.ts";
+import { isWithin, toTreePath } from "../../../../protocol/tree-paths.ts";
+import { readJson } from "../../workspace/disk.ts";
 
 const SCRIPTS = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"];
 
@@ -29,11 +29,11 @@ const quoted = (word: string) => (/^[\w./@-]+$/.test(word) ? word : `'${word.rep
 
 /** From the file's own folder up to the root. */
 const foldersAbove = (path: string, root: string): string[] =>
-  path !== root && isWithin(root, path) ? [dirname(path), ...foldersAbove(dirname(path), root)] : [];
+  path !== root && isWithin(path, root) ? [dirname(path), ...foldersAbove(dirname(path), root)] : [];
 
 /** From version 7, TypeScript is its own language server, and no longer works with the usual one. */
 function hasOwnServer(folder: string): boolean {
-  const manifest = readJson<{ version?: unknown }>(rawPath(join(folder, "node_modules/typescript/package.json")));
+  const manifest = readJson<{ version?: unknown }>(toTreePath(join(folder, "node_modules/typescript/package.json")));
   return Number.parseInt(String(manifest?.version), 10) >= 7;
 }
 
