@@ -1,14 +1,5 @@
-import { addAbortListener } from "node:events";
 import { Duplex } from "node:stream";
 import { egressLimits } from "./limits.ts";
-
-/** Stops waiting for something that cannot itself be cancelled. */
-export function unlessAborted<T>(signal: AbortSignal, promise: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const listener = addAbortListener(signal, () => reject(signal.reason));
-    promise.then(resolve, reject).finally(() => listener[Symbol.dispose]());
-  });
-}
 
 const left = new Error("the client left");
 

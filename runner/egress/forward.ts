@@ -2,8 +2,8 @@ import { type ClientRequest, type IncomingMessage, type ServerResponse, STATUS_C
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { unlessAborted } from "../unless-aborted.ts";
 import { type Admitted, admitRequest } from "./admission.ts";
-import { unlessAborted } from "./client.ts";
 import { headersOf, without } from "./headers.ts";
 import { type EgressEvent, NO_TARGET, newEvent, noteFailure, Refusal } from "./journal.ts";
 import { failureAnswer, failureMessage, messageHead, type ProxyParts, type Source } from "./proxy.ts";
@@ -60,7 +60,7 @@ export async function forward(proxy: ProxyParts, source: Source, incoming: Incom
     response.on("data", (chunk: Buffer) => {
       event.bytes_received += chunk.length;
     });
-    await unlessAborted(gone, carried);
+    await unlessAborted(carried, gone);
   } catch (error) {
     response?.destroy();
     // Clients often hang up as soon as they have the last byte.

@@ -1,7 +1,8 @@
 import { isIP } from "node:net";
 import type { EgressPolicy } from "../../protocol/policy.ts";
 import type { Approver } from "../jobs/approver.ts";
-import { type Client, unlessAborted } from "./client.ts";
+import { unlessAborted } from "../unless-aborted.ts";
+import type { Client } from "./client.ts";
 import { addressRefusal, type Decision, decide, type Resolver, unresolvedRefusal } from "./decide.ts";
 import { formatTarget, type Target } from "./hosts.ts";
 import { Refusal } from "./journal.ts";
@@ -55,7 +56,7 @@ export class Gate {
     question.waiting++;
     client.asking = true;
     try {
-      return await unlessAborted(client.ended, question.answer);
+      return await unlessAborted(question.answer, client.ended);
     } catch (error) {
       if (!client.ended.aborted) throw error;
       if (question.waiting === 1) question.withdraw.abort();
@@ -81,7 +82,7 @@ export class Gate {
     if (client.lookup?.host !== host) {
       const lookup = isIP(host) ? Promise.resolve([host]) : this.resolve(host);
       // Behind a company's proxy, often only that proxy can look outside names up.
-      client.lookup = { host, addresses: await unlessAborted(client.gone, upstream ? lookup.catch(() => []) : lookup) };
+      client.lookup = { host, addresses: await unlessAborted(upstream ? lookup.catch(() => []) : lookup, client.gone) };
     }
     const found = client.lookup.addresses;
     const refusals = found.map((address) => addressRefusal(this.policy, target, address, request));

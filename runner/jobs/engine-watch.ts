@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../protocol/errors.ts";
-import { unlessAborted } from "../sandbox/session-sandbox.ts";
+import { unlessAborted } from "../unless-aborted.ts";
 import type { RunnerParts } from "./worker.ts";
 
 const RETRY_MS = 1000;

@@ -12,7 +12,7 @@ import manifest from "../../package.json" with { type: "json" };
 import { messageOf } from "../../protocol/errors.ts";
 import { mcpLimits } from "../../protocol/mcp/limits.ts";
 import type { McpServer } from "../../protocol/mcp/servers.ts";
-import { unlessAborted } from "../sandbox/session-sandbox.ts";
+import { unlessAborted } from "../unless-aborted.ts";
 import { type Item, type ListName, readList } from "./lists.ts";
 import type { McpParts } from "./parts.ts";
 import { transportFor } from "./transports.ts";

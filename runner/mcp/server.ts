@@ -2,7 +2,7 @@ import { z } from "zod";
 import { messageOf } from "../../protocol/errors.ts";
 import { mcpLimits } from "../../protocol/mcp/limits.ts";
 import type { McpReport, McpServer } from "../../protocol/mcp/servers.ts";
-import { unlessAborted } from "../sandbox/session-sandbox.ts";
+import { unlessAborted } from "../unless-aborted.ts";
 import { Connection } from "./connection.ts";
 import type { Item, ListName } from "./lists.ts";
 import { allowlistOf } from "./names.ts";

@@ -1,7 +1,7 @@
 import { mcpLimits } from "../../protocol/mcp/limits.ts";
 import type { McpServer } from "../../protocol/mcp/servers.ts";
-import { unlessAborted } from "../sandbox/session-sandbox.ts";
 import type { Tool } from "../tools/tool.ts";
+import { unlessAborted } from "../unless-aborted.ts";
 import { keepOffer, recallOffer } from "./offers.ts";
 import type { McpParts } from "./parts.ts";
 import { Server } from "./server.ts";

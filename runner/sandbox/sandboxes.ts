@@ -2,11 +2,12 @@ import { readFile } from "node:fs/promises";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { SandboxLimits } from "../../protocol/settings.ts";
 import { builtFile } from "../installation.ts";
+import { unlessAborted } from "../unless-aborted.ts";
 import type { Backend, SandboxLog } from "./backend.ts";
 import type { CacheLimits } from "./eviction.ts";
 import { Pool } from "./pool.ts";
 import type { Sandboxes } from "./sandbox.ts";
-import { SessionSandbox, unlessAborted } from "./session-sandbox.ts";
+import { SessionSandbox } from "./session-sandbox.ts";
 import { Toolbox } from "./toolbox.ts";
 
 export interface SandboxesOptions {

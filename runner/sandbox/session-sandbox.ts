@@ -1,5 +1,6 @@
 import type { Duplex } from "node:stream";
 import { DrydockError, isKind, messageOf } from "../../protocol/errors.ts";
+import { unlessAborted } from "../unless-aborted.ts";
 import type { ContainerSpec, Ledger } from "./backend.ts";
 import type { Pool } from "./pool.ts";
 import { type ReleaseOptions, type Sandbox, SandboxLost, type SandboxRequest } from "./sandbox.ts";
@@ -10,17 +11,6 @@ const QUIET_MS = 1000;
 
 /** A container can die while it starts, or in the pool unnoticed. */
 const START_TRIES = 3;
-
-/** Rejects as soon as the signal does, and leaves the work to finish. */
-export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
-  if (!signal) return work;
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
-}
 
 /** One session's hold on a volume, and whichever container is on it now. */
 export class SessionSandbox implements Sandbox {

@@ -1,6 +1,6 @@
 import { CoreV1Api, Exec, KubeConfig, type V1Pod, Watch } from "@kubernetes/client-node";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
-import { unlessAborted } from "../session-sandbox.ts";
+import { unlessAborted } from "../../unless-aborted.ts";
 import { type Execution, execute } from "./exec.ts";
 
 const REQUEST_MS = 20_000;

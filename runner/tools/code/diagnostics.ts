@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LanguageServer } from "../../../protocol/project.ts";
-import { unlessAborted } from "../../sandbox/session-sandbox.ts";
 import { codeLimits } from "../../toolbox/code/limits.ts";
+import { unlessAborted } from "../../unless-aborted.ts";
 import { PathArgument } from "../files/call.ts";
 import { defineTool, type Tool, type ToolContext } from "../tool.ts";
 import { callCode } from "./call.ts";

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { messageOf } from "../../../protocol/errors.ts";
-import { unlessAborted } from "../../egress/client.ts";
 import { builtFile } from "../../installation.ts";
+import { unlessAborted } from "../../unless-aborted.ts";
 import { webLimits } from "./limits.ts";
 import type { Download, Reading } from "./reader/main.ts";
 
@@ -25,7 +25,7 @@ async function inThread(workerData: Download, signal: AbortSignal): Promise<Read
 
 /** A page can be made to keep a parser busy for hours, so each is read in a thread that can be ended. */
 export async function readPage(download: Download, signal: AbortSignal): Promise<string> {
-  while (reading.size >= webLimits.readers) await unlessAborted(signal, Promise.race(reading));
+  while (reading.size >= webLimits.readers) await unlessAborted(Promise.race(reading), signal);
   const work = inThread(download, signal).finally(() => reading.delete(work));
   reading.add(work);
   const result = await work;
