@@ -3,6 +3,7 @@ import { z } from "zod";
 import { extensionLimits, ROOT_MARK } from "../extension-files.ts";
 import { type Code, CustomTool, Hook, HookEvent } from "../extensions.ts";
 import { serversIn } from "../mcp/entries.ts";
+import { singleQuoted } from "../shell-words.ts";
 import { isObject, objectIn } from "./json.ts";
 import { type Entry, fitsInPack, type Place, TOO_MUCH, whyNot } from "./place.ts";
 import { MANIFEST, type Part } from "./plugins.ts";
@@ -50,7 +51,7 @@ function toolIn(text: string, path: string, root: string): CustomTool {
     name: name ?? posix.basename(path.replace(/\/tool\.json$/, ""), ".json"),
     description,
     parameters: rest.parameters ?? rest.input_schema ?? rest.inputSchema ?? { type: "object" },
-    command: command ?? `'${ROOT_MARK}/${beside.replaceAll("'", "'\\''")}'`,
+    command: command ?? singleQuoted(`${ROOT_MARK}/${beside}`),
     timeout,
   });
   // Throws for a schema that no call could be checked against.

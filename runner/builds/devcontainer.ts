@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
 import { z } from "zod";
 import { DrydockError } from "../../protocol/errors.ts";
+import { quoteWord } from "../../protocol/shell-words.ts";
 import { sandboxPaths } from "../toolbox/operation.ts";
 import { insideProject, type Recipe } from "./recipe.ts";
 
@@ -44,15 +45,13 @@ const substitute = (text: string) =>
 const mapValues = (values: Record<string, string> = {}, change: (value: string) => string) =>
   Object.fromEntries(Object.entries(values).map(([name, value]) => [name, change(value)]));
 
-const quoted = (word: string) => (/^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
 /** Each in a shell of its own, as a dev container runs them, until one fails. */
 function setupOf(commands: z.infer<typeof Command>[]): string | undefined {
   const lines = commands
     .flatMap((command = "") =>
       typeof command === "string" || Array.isArray(command) ? [command] : Object.values(command),
     )
-    .map((words) => (Array.isArray(words) ? words.map(substitute).map(quoted).join(" ") : substitute(words)))
+    .map((words) => (Array.isArray(words) ? words.map(substitute).map(quoteWord).join(" ") : substitute(words)))
     .filter((line) => line.trim());
   return lines.length > 1 ? lines.map((line) => `(${/[#\n]/.test(line) ? `${line}\n` : line})`).join(" && ") : lines[0];
 }

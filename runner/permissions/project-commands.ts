@@ -1,5 +1,6 @@
 import type { PermissionMode, PermissionPolicy } from "../../protocol/policy.ts";
 import { sha256Of } from "../../protocol/sha256.ts";
+import { quoteWord } from "../../protocol/shell-words.ts";
 import type { Approver } from "../jobs/approver.ts";
 import type { SessionState } from "../jobs/session-state.ts";
 import { sandboxPaths } from "../toolbox/operation.ts";
@@ -19,8 +20,6 @@ interface ProjectGateParts {
   approve: Approver;
   signal: AbortSignal;
 }
-
-export const quoteWord = (word: string) => (/^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /** Whoever chooses an image chooses what `ls` and the shell itself are. Rules and approvals know that by this name. */
 export const imageCommand = (name: string) => `image ${quoteWord(name)}`;

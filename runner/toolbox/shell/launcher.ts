@@ -5,12 +5,13 @@ import { Socket } from "node:net";
 import { constants as os } from "node:os";
 import { basename, isAbsolute, join } from "node:path";
 import type { Readable, Writable } from "node:stream";
+import { singleQuoted } from "../../../protocol/shell-words.ts";
 import { OsPipes } from "./os-pipes.ts";
 import type { Family } from "./processes.ts";
 
 // The command arrives as one line on descriptor 3, since an argument holds only 128 KiB. $1 is a newline.
 const WAIT_FOR_COMMAND = 'IFS= read -r _command <&3 || exit; exec 3<&-; eval "$_command"; set --; eval "$_command"';
-const quote = (text: string) => `'${text.replaceAll("'", "'\\''").replaceAll("\n", `'"$1"'`)}'`;
+const quote = (text: string) => singleQuoted(text).replaceAll("\n", `'"$1"'`);
 
 export interface Exit {
   code: number | null;

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { dirname, extname, join, relative } from "node:path";
 import type { LanguageServer } from "../../../../protocol/project.ts";
+import { singleQuoted } from "../../../../protocol/shell-words.ts";
 import { isWithin, toTreePath } from "../../../../protocol/tree-paths.ts";
 import { readJson } from "../../workspace/disk.ts";
 
@@ -25,7 +26,7 @@ function isProgram(path: string): boolean {
   }
 }
 
-const quoted = (word: string) => (/^[\w./@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+const quoted = (word: string) => (/^[\w./@-]+$/.test(word) ? word : singleQuoted(word));
 
 /** From the file's own folder up to the root. */
 const foldersAbove = (path: string, root: string): string[] =>
