@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { bytesUpTo } from "../../protocol/bytes-up-to.ts";
 import { MiB } from "../../protocol/limits.ts";
 import { type CheckResult, type FailingTest, MAX_FAILING_LISTED, type RepairSettings } from "../../protocol/repair.ts";
 import { RunEnded } from "../agent/run-ended.ts";
@@ -40,20 +41,19 @@ export interface CheckRun {
   refusals: string[];
 }
 
+const tooMuchOutput = () =>
+  new RunEnded(
+    "workspace_error",
+    `The check's output and reports come to more than ${READ_BYTES / MiB} MiB. Make it print less.`,
+  );
+
 /** Reads files of a sandbox, up to one limit for them all. */
 function readerOf(sandbox: Sandbox, signal: AbortSignal) {
   let room = READ_BYTES;
   return async (file: string) => {
-    const chunks: Buffer[] = [];
-    for await (const chunk of outputOf(file, { sandbox, signal })()) {
-      room -= chunk.length;
-      if (room < 0) {
-        const message = `The check's output and reports come to more than ${READ_BYTES / MiB} MiB. Make it print less.`;
-        throw new RunEnded("workspace_error", message);
-      }
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks).toString();
+    const bytes = await bytesUpTo(outputOf(file, { sandbox, signal })(), room, tooMuchOutput);
+    room -= bytes.length;
+    return bytes.toString();
   };
 }
 

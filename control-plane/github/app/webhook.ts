@@ -1,4 +1,5 @@
 import { createHmac, timingSafeEqual } from "node:crypto";
+import { bytesUpTo } from "../../../protocol/bytes-up-to.ts";
 import { DrydockError } from "../../../protocol/errors.ts";
 import type { GitHubAppSettings } from "../../../protocol/github-app.ts";
 import { MiB } from "../../../protocol/limits.ts";
@@ -21,19 +22,13 @@ const unsigned = () =>
     "The signature is wrong. Give the App the secret in AGENT_GITHUB_WEBHOOK_SECRET.",
   );
 
+const tooLarge = () =>
+  new DrydockError("too_large", `A webhook may have ${MOST_BYTES / MiB} MiB. Subscribe to fewer events.`);
+
 async function verified(secret: string, signature: string | undefined, body: Chunks): Promise<Buffer> {
   const given = /^sha256=([\da-f]{64})$/.exec(signature ?? "")?.[1];
   if (!given) throw unsigned();
-  const pieces: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
-    if (size > MOST_BYTES) {
-      throw new DrydockError("too_large", `A webhook may have ${MOST_BYTES / MiB} MiB. Subscribe to fewer events.`);
-    }
-    pieces.push(chunk);
-  }
-  const bytes = Buffer.concat(pieces);
+  const bytes = await bytesUpTo(body, MOST_BYTES, tooLarge);
   if (timingSafeEqual(createHmac("sha256", secret).update(bytes).digest(), Buffer.from(given, "hex"))) return bytes;
   throw unsigned();
 }

@@ -1,5 +1,6 @@
 import { EnvHttpProxyAgent, fetch, type Response } from "undici";
 import { z } from "zod";
+import { bytesUpTo } from "../../../protocol/bytes-up-to.ts";
 import { MiB } from "../../../protocol/limits.ts";
 import { sha256Of } from "../../../protocol/sha256.ts";
 import { type Login, registryOf } from "../../engine/credentials.ts";
@@ -33,16 +34,8 @@ const Grant = z.object({ token: Text, access_token: Text });
 
 let dispatcher: EnvHttpProxyAgent | undefined;
 
-async function bytesOf({ body }: Response): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body ?? []) {
-    size += chunk.length;
-    if (size > MAX_BYTES) throw new Error("its registry sent more than 4 MiB");
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
+const bytesOf = ({ body }: Response) =>
+  bytesUpTo(body ?? [], MAX_BYTES, () => new Error("its registry sent more than 4 MiB"));
 
 /** Reads what Kubernetes does not tell of an image from its registry. No layer is fetched. */
 export class RegistryImage {

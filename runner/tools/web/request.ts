@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { promisify } from "node:util";
 import { brotliDecompress, gunzip, inflate } from "node:zlib";
+import { bytesUpTo } from "../../../protocol/bytes-up-to.ts";
 import { messageOf } from "../../../protocol/errors.ts";
 import { MiB } from "../../../protocol/limits.ts";
 import { parseUrl } from "../../egress/hosts.ts";
@@ -39,16 +40,9 @@ const tooLarge = () =>
 
 async function bodyOf(response: IncomingMessage): Promise<Buffer> {
   if (Number(response.headers["content-length"]) > webLimits.bodyBytes) throw tooLarge();
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response) {
-    size += chunk.length;
-    if (size > webLimits.bodyBytes) throw tooLarge();
-    chunks.push(chunk);
-  }
-  const bytes = Buffer.concat(chunks);
+  const bytes = await bytesUpTo(response, webLimits.bodyBytes, tooLarge);
   const decode = decoders.get(response.headers["content-encoding"]?.toLowerCase() ?? "");
-  if (!decode || size === 0) return bytes;
+  if (!decode || bytes.length === 0) return bytes;
   return decode(bytes, { maxOutputLength: webLimits.bodyBytes }).catch((error) => {
     throw error.code === "ERR_BUFFER_TOO_LARGE" ? tooLarge() : error;
   });
