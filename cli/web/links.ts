@@ -10,6 +10,7 @@ const newSecret = () => randomBytes(32).toString("base64url");
 /** Each code opens the console once. The token that it gives is worth nothing outside this process. */
 export class OneTimeLinks implements Entrance {
   readonly about = { local: true, oidc: false };
+  // Secrets are looked up by their hashes, so the time that takes says nothing about them.
   private readonly expiries = new Map<string, number>();
   private readonly admitted = new Set<string>();
 
