@@ -21,6 +21,8 @@ export interface Target {
   cacheKey?: string;
   /** False once its server has said that it has no encrypted reasoning to give. */
   reasons?: boolean;
+  /** False once its server has said that this account gets no summaries of the reasoning. */
+  summarises?: boolean;
 }
 
 /** Speaks one provider protocol. */

@@ -21,6 +21,9 @@ const NO_TOOLS =
   /does not support (tools|function calling)|no endpoints found that support tool use|--enable-auto-tool-choice/i;
 const NO_IMAGES =
   /(not support|no endpoints found that support) image|unknown variant .image_url|image_url is only supported/i;
+const UNFIT_IMAGE =
+  /image\.source\.base64|too much media|too many images|(could not|unable to) process (input )?image|not represent a valid image/i;
+const NO_SUMMARIES = /must be verified to generate reasoning summaries/i;
 const NO_REASONING = /encrypted content is not supported/i;
 const STALE_REASONING =
   /invalid .?signature.? in .?thinking|encrypted content .{0,80}could not be (verified|decrypted)/i;
@@ -30,9 +33,14 @@ const withoutReasoning = remembered(({ text, tool_calls }: AssistantMessage): Me
   return { role: "assistant", text, reasoning: "", tool_calls: calls };
 });
 
-const withoutImages = remembered((message: Exclude<Message, AssistantMessage>): Message => {
-  return { ...message, text: `${message.text}\n(An image is left out: this model cannot read images.)`, images: [] };
-});
+const imagesLeftOut = (why: string) =>
+  remembered((message: Exclude<Message, AssistantMessage>): Message => {
+    return { ...message, text: `${message.text}\n(An image is left out: ${why}.)`, images: [] };
+  });
+const withoutImages = imagesLeftOut("this model cannot read images");
+const withoutRefusedImages = imagesLeftOut(
+  "the provider refused this conversation's images as too many, too large or damaged. If you need it, read a copy of at most 2000 pixels a side",
+);
 
 /** Fits each request to what one model takes: first by its settings, and then by what its server refuses. */
 export class Fitting {
@@ -46,6 +54,8 @@ export class Fitting {
   #dropsDisplaced = false;
   /** Void for a cause that the log does not show, such as changed instructions. */
   readonly #stale = new WeakSet<object>();
+  /** Left in the conversation, one image that is refused would fail every later request. */
+  readonly #refusedImages = new WeakSet<object>();
 
   constructor(private target: Target) {
     const { provider, model, endpoint, settings } = target;
@@ -79,8 +89,11 @@ export class Fitting {
   };
 
   #fit(message: Message): Message {
-    if (message.role !== "assistant")
-      return this.#hasImages || !message.images?.length ? message : withoutImages(message);
+    if (message.role !== "assistant") {
+      if (!message.images?.length) return message;
+      if (!this.#hasImages) return withoutImages(message);
+      return this.#refusedImages.has(message.images) ? withoutRefusedImages(message) : message;
+    }
     const { opaque, displaced } = message;
     if (!opaque) return message;
     const isVoid = (displaced && this.#dropsDisplaced) || this.#stale.has(opaque);
@@ -93,15 +106,29 @@ export class Fitting {
     const signed = messages.flatMap((each) => (each.role === "assistant" && each.opaque ? [each] : []));
     if (this.#hasTools && tools.length > 0 && NO_TOOLS.test(message)) this.#hasTools = false;
     else if (this.#hasImages && NO_IMAGES.test(message)) this.#hasImages = false;
+    else if (UNFIT_IMAGE.test(message)) return this.#dropImages(messages);
     else if (signed.length > 0 && STALE_REASONING.test(message)) this.#dropReasoning(signed);
     else if (this.target.reasons !== false && NO_REASONING.test(message)) {
       this.target = { ...this.target, reasons: false };
+      this.#adapter = undefined;
+    } else if (this.target.summarises !== false && NO_SUMMARIES.test(message)) {
+      this.target = { ...this.target, summarises: false };
       this.#adapter = undefined;
     } else if (this.#protocol === "responses" && (NO_SUCH_PATH.includes(status) || NO_RESPONSES.test(message))) {
       this.#protocol = "chat";
       this.#adapter = undefined;
     } else return false;
     return true;
+  }
+
+  /** Few providers say which image is at fault. Those from before the latest reply go first, and then the new ones. */
+  #dropImages(messages: ModelRequest["messages"]): boolean {
+    const imagesIn = (some: typeof messages) =>
+      some.flatMap((each) => (each.role !== "assistant" && each.images?.length ? [each.images] : []));
+    const earlier = imagesIn(messages.slice(0, messages.findLastIndex(({ role }) => role === "assistant") + 1));
+    const suspects = earlier.length > 0 ? earlier : imagesIn(messages);
+    for (const images of suspects) this.#refusedImages.add(images);
+    return suspects.length > 0;
   }
 
   #dropReasoning(signed: AssistantMessage[]): void {

@@ -210,6 +210,41 @@ describe("Responses", () => {
     expect(requests.map(({ body }) => "include" in body)).toEqual([true, false, false]);
   });
 
+  test("stops asking for summaries of the reasoning from an account that gets none", async () => {
+    const message = "Your organization must be verified to generate reasoning summaries.";
+    const { ask, requests } = await provider(
+      [refuses(400, { error: { message } }), responsesReply([messageItem("Hi.")])],
+      { protocol: "responses" },
+      { settings: { reasoning_effort: "low" } },
+    );
+    expect([(await ask()).text, (await ask()).text]).toEqual(["Hi.", "Hi."]);
+    const [first, ...later] = requests.map(({ body }) => body.reasoning);
+    expect([first, later]).toEqual([{ effort: "low", summary: "auto" }, [{ effort: "low" }, { effort: "low" }]]);
+  });
+
+  test.each([
+    ["Too much media: 0 document pages + 102 images > 100", ["OLD NEW", "NEW", "NEW NEXT"]],
+    ["messages.2.content.0.image.source.base64.data: dimensions exceed 8000 pixels", ["OLD NEW", "NEW", "", "NEXT"]],
+  ])("leaves out earlier images, and if need be the new ones, after: %s", async (message, sent) => {
+    const refusals = Array(sent.length - 2).fill(refuses(400, { error: { message } }));
+    const { ask, requests } = await provider([...refusals, done], { protocol: "anthropic" });
+    const turn = (base64: string) => [
+      { role: "assistant", text: "Show me.", reasoning: "", tool_calls: [] },
+      { role: "user", text: "Here.", images: [{ ...image, base64 }] },
+    ];
+    const messages: any[] = [prompt, ...turn("OLD"), ...turn("NEW")];
+    await ask({ messages });
+    await ask({ messages: [...messages, ...turn("NEXT")] });
+    expect(requests.map(({ text }) => text.match(/OLD|NEW|NEXT/g)?.join(" ") ?? "")).toEqual(sent);
+    expect(requests[1].text).toContain("An image is left out: the provider refused");
+  });
+
+  test("asks again when Gemini has dropped a malformed call", async () => {
+    const dropped = streams(chunk({}, "function_call_filter: MALFORMED_FUNCTION_CALL"));
+    const { ask } = await provider([dropped, says("Hi.")]);
+    expect((await ask()).text).toBe("Hi.");
+  });
+
   const signedCall = {
     id: "functions.read:0",
     function: { name: "read", arguments: "{}" },

@@ -13,8 +13,9 @@ import {
   signatureFields,
 } from "./chunk.ts";
 
-const FAILED_FINISHES = ["error", "insufficient_system_resource", "network_error"];
-const FILTERED_FINISHES = ["content_filter", "sensitive"];
+// Gemini gives reasons of its own, alone or as in "function_call_filter: MALFORMED_FUNCTION_CALL".
+const FAILED_FINISH = /^(error|insufficient_system_resource|network_error)$|malformed_function_call$/i;
+const FILTERED_FINISH = /^(content_filter|sensitive|safety|recitation|blocklist|prohibited_content|spii)\b/i;
 
 /** Folds the chunks of one stream into a reply. */
 export class ReplyBuilder {
@@ -41,14 +42,12 @@ export class ReplyBuilder {
   finish(estimatedInputTokens: number): Completion {
     const finishReason = this.#finishReason;
     if (!finishReason) throw new AttemptFailure("broken_stream", "the stream ended with no finish reason");
-    if (FAILED_FINISHES.includes(finishReason))
-      throw new AttemptFailure("server_error", `finish reason ${finishReason}`);
+    if (FAILED_FINISH.test(finishReason)) throw new AttemptFailure("server_error", `finish reason ${finishReason}`);
     if (finishReason === "model_context_window_exceeded")
       throw new AttemptFailure("context_overflow", `finish reason ${finishReason}`);
     if (this.#details.length > 0) this.#keep("reasoning_details", this.#details);
     const reply = this.#reply.finish(this.#calls.finish(), usageOf(this.#usage), estimatedInputTokens);
-    if (FILTERED_FINISHES.includes(finishReason))
-      throw AttemptFailure.withheld(`finish reason ${finishReason}`, reply.usage);
+    if (FILTERED_FINISH.test(finishReason)) throw AttemptFailure.withheld(`finish reason ${finishReason}`, reply.usage);
     return {
       ...reply,
       ...(Object.keys(this.#opaque).length > 0 && { opaque: this.#opaque }),

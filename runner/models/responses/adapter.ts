@@ -6,14 +6,15 @@ import { ResponsesReply } from "./reply.ts";
 import { encodeRequest } from "./request.ts";
 
 /** OpenAI's Responses, with nothing stored at the provider: the log is the only state, so any runner can go on. */
-export const responses: Adapter = ({ model, endpoint, settings, cacheKey, reasons = !/^gpt-[34]/.test(model) }) => {
+export const responses: Adapter = (target) => {
+  const { model, endpoint, settings, cacheKey, reasons = !/^gpt-[34]/.test(model), summarises = true } = target;
   const post = openaiPoster(endpoint);
   const { temperature, reasoning_effort: effort } = settings;
   const fixed = {
     store: false,
     include: reasons ? ["reasoning.encrypted_content"] : undefined,
     prompt_cache_key: cacheKey,
-    reasoning: effort && { effort, summary: "auto" },
+    reasoning: effort && { effort, summary: summarises ? "auto" : undefined },
     temperature,
   };
   return async (request, max_output_tokens) => {
