@@ -46,13 +46,13 @@ async function registry({
 test("a tag gives the digest of its index, and the config of its Linux image", async () => {
   const name = await registry();
   const image = new RegistryImage(`${name}:17`, undefined, signal);
-  expect([image.repository, await image.digest()]).toEqual([name, digestOf(index)]);
+  expect(await image.pinned()).toBe(`${name}@${digestOf(index)}`);
   expect(await image.config()).toEqual(config.config);
 });
 
 test("a private image is shown only with its login", async () => {
   const name = await registry({ isPublic: false });
-  await expect(new RegistryImage(name, undefined, signal).digest()).rejects.toThrow("answered 401");
+  await expect(new RegistryImage(name, undefined, signal).pinned()).rejects.toThrow("answered 401");
   expect(await new RegistryImage(`${name}:17@${digestOf(index)}`, login, signal).config()).toEqual(config.config);
 });
 
@@ -66,6 +66,20 @@ test("an untrusted image is pinned only if its registry may be asked, and shows 
   await expect(resolve(`${name}:17`, { beforeContact })).rejects.toThrow("not that registry");
   for (const hidden of [await registry({ isPublic: false }), digestOf(config)])
     await expect(resolve(hidden)).rejects.toMatchObject({ kind: "forbidden" });
+});
+
+test("a tag is pinned by its registry if the node makes no container for the question, as with CRI-O", async () => {
+  const waiting = { reason: "CreateContainerError", message: "executable file not found" };
+  const api = {
+    create: async () => {},
+    delete: async () => {},
+    follow: () => [{ status: { containerStatuses: [{ name: "sandbox", imageID: "", state: { waiting } }] } }],
+  };
+  const images = new Images(api as never, { lookUp: () => ({}) } as never, { start_seconds: 60 } as never, signal);
+  const resolve = (name: string) => images.resolve(`${name}:17`, () => {}, signal);
+  const name = await registry();
+  expect(await resolve(name)).toBe(`${name}@${digestOf(index)}`);
+  await expect(resolve(await registry({ isPublic: false }))).rejects.toThrow(/answered 401. Name it by its digest/);
 });
 
 test.each<[string, (response: ServerResponse) => unknown]>([

@@ -1,9 +1,13 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { CoreV1Api, Exec, KubeConfig, type V1Pod, Watch } from "@kubernetes/client-node";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import { unlessAborted } from "../../unless-aborted.ts";
 import { type Execution, execute } from "./exec.ts";
 
 const REQUEST_MS = 20_000;
+const ATTEMPTS = 5;
+const CONFLICT_PAUSE_MS = 100;
+const BUSY_PAUSE_MS = 1000;
 
 const statusOf = (error: unknown) => (error as { code?: unknown }).code;
 
@@ -13,6 +17,27 @@ function explained(cause: unknown): DrydockError {
   const next = "Check the runner's Role and `kubernetes` settings, and the namespace's quota";
   const text = `Kubernetes did not do what the runner asked: ${said || message || messageOf(cause)}. ${next}.`;
   return new DrydockError("unavailable", text, { cause });
+}
+
+/** The wait before asking again, if the server has turned a request away for now, with nothing done. */
+function pauseAfter(error: unknown): number | undefined {
+  const { code, body, headers } = error as { code?: unknown; body?: unknown; headers?: Record<string, string> };
+  if (code === 429) return Number(headers?.["retry-after"] ?? BUSY_PAUSE_MS / 1000) * 1000;
+  // Pods that are made together race to update their namespace's quota.
+  if (code === 409 && String(body).includes("resourcequotas")) return Math.random() * CONFLICT_PAUSE_MS;
+  return undefined;
+}
+
+async function persist<Result>(send: () => Promise<Result>, signal: AbortSignal): Promise<Result> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await send();
+    } catch (error) {
+      const pause = pauseAfter(error);
+      if (pause === undefined || attempt === ATTEMPTS) throw error;
+      await sleep(pause, undefined, { signal });
+    }
+  }
 }
 
 /** The pods of one namespace. Each request ends in bounded time, and fails with the cause. */
@@ -26,23 +51,23 @@ export class PodApi {
   }
 
   async create(body: V1Pod): Promise<void> {
-    await this.#bounded(this.#core.createNamespacedPod({ namespace: this.namespace, body }));
+    await this.#bounded(() => this.#core.createNamespacedPod({ namespace: this.namespace, body }));
   }
 
   read(name: string): Promise<V1Pod | undefined> {
-    return this.#unlessMissing(this.#core.readNamespacedPod({ namespace: this.namespace, name }));
+    return this.#unlessMissing(() => this.#core.readNamespacedPod({ namespace: this.namespace, name }));
   }
 
   async delete(name: string): Promise<void> {
-    await this.#unlessMissing(this.#core.deleteNamespacedPod({ namespace: this.namespace, name }));
+    await this.#unlessMissing(() => this.#core.deleteNamespacedPod({ namespace: this.namespace, name }));
   }
 
   async deleteAll(labelSelector: string): Promise<void> {
-    await this.#bounded(this.#core.deleteCollectionNamespacedPod({ namespace: this.namespace, labelSelector }));
+    await this.#bounded(() => this.#core.deleteCollectionNamespacedPod({ namespace: this.namespace, labelSelector }));
   }
 
   exec(name: string, command: string[]): Promise<Execution> {
-    return this.#bounded(execute(new Exec(this.#config), this.namespace, name, command));
+    return this.#bounded(() => execute(new Exec(this.#config), this.namespace, name, command));
   }
 
   /** The pod as it is now and after each change, until it is gone. */
@@ -61,7 +86,11 @@ export class PodApi {
         `/api/v1/namespaces/${this.namespace}/pods`,
         query,
         (type, pod) => resolve(type === "MODIFIED" ? pod : undefined),
-        (error) => (error?.statusCode ? reject(explained(error)) : resolve(undefined)),
+        (error) => {
+          if (error?.statusCode === 429) setTimeout(resolve, BUSY_PAUSE_MS, undefined);
+          else if (error?.statusCode) reject(explained(error));
+          else resolve(undefined);
+        },
       );
     });
     try {
@@ -72,11 +101,12 @@ export class PodApi {
     }
   }
 
-  #unlessMissing<Result>(request: Promise<Result>): Promise<Result | undefined> {
-    return this.#bounded(request.catch((error) => (statusOf(error) === 404 ? undefined : Promise.reject(error))));
+  #unlessMissing<Result>(send: () => Promise<Result>): Promise<Result | undefined> {
+    return this.#bounded(() => send().catch((error) => (statusOf(error) === 404 ? undefined : Promise.reject(error))));
   }
 
-  #bounded<Result>(request: Promise<Result>): Promise<Result> {
-    return unlessAborted(request, AbortSignal.timeout(REQUEST_MS)).catch((error) => Promise.reject(explained(error)));
+  #bounded<Result>(send: () => Promise<Result>): Promise<Result> {
+    const late = AbortSignal.timeout(REQUEST_MS);
+    return unlessAborted(persist(send, late), late).catch((error) => Promise.reject(explained(error)));
   }
 }

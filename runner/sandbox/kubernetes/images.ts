@@ -8,7 +8,7 @@ import { checkReference } from "../allowed-images.ts";
 import type { PullOptions } from "../sandbox.ts";
 import type { PodApi } from "./api.ts";
 import type { Manifests } from "./manifests.ts";
-import { Pod } from "./pod.ts";
+import { NoContainer, Pod } from "./pod.ts";
 import { type ImageConfig, RegistryImage } from "./registry.ts";
 import type { KubernetesSettings } from "./settings.ts";
 
@@ -77,17 +77,32 @@ export class Images {
     onProgress(`Asking a node for ${reference}`);
     const pod = new Pod(this.api, "image", this.settings.start_seconds);
     const manifest = this.manifests.lookUp(reference, `/${randomUUID()}`);
-    const id = await pod.create(manifest, ({ imageID }) => imageID || undefined, this.closing);
-    await pod.delete();
-    return id.replace(/^[a-z-]+:\/\//, "");
+    try {
+      const id = await pod.create(manifest, ({ imageID }) => imageID || undefined, this.closing);
+      await pod.delete();
+      return id.replace(/^[a-z-]+:\/\//, "");
+    } catch (error) {
+      // CRI-O makes no container for a command that does not exist, and so never names its image.
+      if (error instanceof NoContainer) return this.#askRegistryInstead(reference);
+      throw error;
+    }
+  }
+
+  async #askRegistryInstead(reference: string): Promise<string> {
+    try {
+      return await new RegistryImage(reference, await loginFor(reference, this.closing), this.closing).pinned();
+    } catch (cause) {
+      const next = "Name it by its digest, or let the runner reach that registry, with a login in DOCKER_CONFIG";
+      const message = `Neither the node nor the registry gave the digest of ${reference}: ${reasonOf(cause)}. ${next}.`;
+      throw new DrydockError("invalid", message, { cause });
+    }
   }
 
   /** A node would hand out what it holds, and pull with its logins. */
   async #askRegistry(reference: string): Promise<string> {
     try {
       if (reference.startsWith("sha256:")) throw new Error("an id has no registry");
-      const image = new RegistryImage(reference, undefined, this.closing);
-      return `${image.repository}@${await image.digest()}`;
+      return await new RegistryImage(reference, undefined, this.closing).pinned();
     } catch (cause) {
       throw new DrydockError("forbidden", `It was not shown without a login: ${reasonOf(cause)}.`, { cause });
     }

@@ -20,6 +20,9 @@ export class WrongAnswer extends Error {
   }
 }
 
+/** The node has the image, but its runtime would not make a container of it. */
+export class NoContainer extends DrydockError {}
+
 const statusesOf = ({ status }: V1Pod) => [
   ...(status?.initContainerStatuses ?? []),
   ...(status?.containerStatuses ?? []),
@@ -36,7 +39,7 @@ function refuseIfStuck(pod: V1Pod): void {
       throw new DrydockError("not_found", `The node could not get ${container.image}: ${shortly(message)}. ${next}.`);
     }
     if (NO_CONTAINER.test(reason))
-      throw new DrydockError("invalid", `A pod of ${container.image} cannot be made: ${shortly(message)}.`);
+      throw new NoContainer("invalid", `A pod of ${container.image} cannot be made: ${shortly(message)}.`);
     const end = container.name === "gate" ? endOf(container) : undefined;
     if (end?.exitCode === WRONG_ANSWER) throw new WrongAnswer(pod.spec?.nodeName ?? "");
     if (!end?.exitCode) continue;
@@ -70,7 +73,9 @@ export class Pod {
       await this.api.create({ ...manifest, metadata: { ...manifest.metadata, name: this.name } });
       for await (const pod of this.api.follow(this.name, AbortSignal.any([signal, late]))) {
         refuseIfStuck(pod);
-        const { containerStatuses: [main] = [], conditions = [], phase, message } = pod.status ?? {};
+        const { containerStatuses = [], conditions = [], phase, message } = pod.status ?? {};
+        // A cluster may add containers of its own, and lists them all by name.
+        const main = containerStatuses.find(({ name }) => name === manifest.spec?.containers[0]?.name);
         const result = main && reached(main);
         if (result !== undefined) return result;
         const unmet = conditions.find((each) => each.status === "False" && each.message);

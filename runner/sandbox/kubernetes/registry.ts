@@ -39,7 +39,7 @@ const bytesOf = ({ body }: Response) =>
 
 /** Reads what Kubernetes does not tell of an image from its registry. No layer is fetched. */
 export class RegistryImage {
-  readonly repository: string;
+  readonly #repository: string;
   readonly #version: string;
   readonly #path: string;
   readonly #root: URL;
@@ -56,14 +56,15 @@ export class RegistryImage {
     const path = isHub ? repository.replace(/^(index\.)?docker\.io\//, "") : repository.slice(host.length + 1);
     // As for an engine, only a registry on loopback may go without TLS.
     const scheme = /^(localhost|127\.0\.0\.1)(:|$)/.test(host) ? "http" : "https";
-    this.repository = repository;
+    this.#repository = repository;
     this.#version = digest ?? tag;
     this.#path = isHub && !path.includes("/") ? `library/${path}` : path;
     this.#root = new URL(`${scheme}://${isHub ? "registry-1.docker.io" : host}/v2/${this.#path}/`);
   }
 
-  async digest(): Promise<string> {
-    return (await this.#read("manifests", this.#version)).digest;
+  /** As `repository@digest`. */
+  async pinned(): Promise<string> {
+    return `${this.#repository}@${(await this.#read("manifests", this.#version)).digest}`;
   }
 
   async config(): Promise<ImageConfig> {
