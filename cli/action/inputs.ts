@@ -2,7 +2,7 @@ import { z } from "zod";
 import { MAX_ATTEMPTS } from "../../protocol/repair.ts";
 import { isPrivateChannel } from "../../protocol/sign-in.ts";
 import { UsageError } from "../exit.ts";
-import { amountOfMoney } from "../usage/budgets.ts";
+import { amountOfMoney } from "../usage/values.ts";
 
 const text = z.string().optional();
 

@@ -1,14 +1,6 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { MICROS } from "../../protocol/money.ts";
-import { clientCommand, lazily, wholeNumber } from "./declare.ts";
-
-export const tokenCount = wholeNumber(0, 1e15);
-
-/** Gives millionths. */
-export function amountOfMoney(text: string): number {
-  if (/^\d{1,9}(\.\d{1,6})?$/.test(text)) return Math.round(Number(text) * MICROS);
-  throw new InvalidArgumentError("Give an amount like 5 or 0.25, with no currency sign and at most six decimals.");
-}
+import { type Command, Option } from "commander";
+import { clientCommand, lazily } from "./declare.ts";
+import { amountOfMoney, tokenCount, wholeNumber } from "./values.ts";
 
 const forSubject = (command: Command) =>
   command

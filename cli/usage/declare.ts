@@ -1,15 +1,10 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 
 /** Loads a command's code only when it is the one being run. */
 export const lazily =
   <Args extends unknown[]>(load: () => Promise<{ default: (...args: Args) => Promise<void> }>) =>
   async (...args: Args) =>
     (await load()).default(...args);
-
-export const wholeNumber = (least: number, most: number) => (text: string) => {
-  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-  throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
-};
 
 export const SESSION = "a session's id or the start of one (default: the newest)";
 
@@ -19,3 +14,19 @@ export const clientCommand = (parent: Command, name: string, description: string
     .command(name)
     .description(description)
     .option("--remote <url>", "use this control plane, with your login or AGENT_TOKEN");
+
+/** Runs one export of a module that is loaded only then. */
+export const running = <Name extends string, Args extends unknown[]>(
+  load: () => Promise<Record<NoInfer<Name>, (...args: Args) => Promise<void>>>,
+  name: Name,
+) => lazily(async () => ({ default: (await load())[name] }));
+
+/** These make no sense for the local background process, which has one user. */
+export const serverCommand = (parent: Command, name: string, description: string) =>
+  parent
+    .command(name, { isDefault: name === "list" })
+    .description(description)
+    .requiredOption("--remote <url>", "the control plane");
+
+export const listing = (parent: Command, name: string, description: string) =>
+  serverCommand(parent, name, description).option("--json", "print JSON lines");

@@ -1,8 +1,7 @@
 import { type Command, Option } from "commander";
-import { amountOfMoney, tokenCount } from "./budgets.ts";
-import { clientCommand, lazily, SESSION, wholeNumber } from "./declare.ts";
-import { commaList } from "./repair.ts";
+import { clientCommand, lazily, SESSION } from "./declare.ts";
 import { withSessionOptions } from "./runs.ts";
+import { amountOfMoney, commaList, tokenCount, wholeNumber } from "./values.ts";
 
 export function declareEval(program: Command): void {
   const evaluate = clientCommand(program, "eval", "repair each task of a set, and report how many were verified")

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { lazily } from "./declare.ts";
+import { running } from "./declare.ts";
 
 const skills = () => import("../commands/extensions/skills.ts");
 const plugins = () => import("../commands/extensions/plugins.ts");
@@ -12,18 +12,18 @@ function declareShelf(parent: Command, kind: string, load: typeof skills | typeo
   inFolder(parent.command("list", { isDefault: true }))
     .description(`list ${kind}s, and name the files that are broken`)
     .option("--json", "print JSON lines")
-    .action(lazily(async () => ({ default: (await load()).list })));
+    .action(running(load, "list"));
   shelved(parent.command("add"))
     .description(`copy a ${kind} from a folder, or from one commit of a git repository`)
     .argument("<source>", "a folder or a git URL")
     .option("--ref <ref>", "a branch, a tag or a full commit id (default: the repository's HEAD)")
     .option("--path <folder>", "only this folder of the source")
     .option("--force", "replace one that is installed")
-    .action(lazily(async () => ({ default: (await load()).add })));
+    .action(running(load, "add"));
   shelved(parent.command("remove"))
     .description(`delete a ${kind}'s folder`)
     .argument("<name>")
-    .action(lazily(async () => ({ default: (await load()).remove })));
+    .action(running(load, "remove"));
 }
 
 export function declareExtensions(program: Command): void {
@@ -33,7 +33,7 @@ export function declareExtensions(program: Command): void {
     inFolder(skill.command(action))
       .description(`${action} a skill in all your sessions`)
       .argument("<name>")
-      .action(lazily(async () => ({ default: (await skills())[action] })));
+      .action(running(skills, action));
   }
   declareShelf(program.command("plugins").description("list and install plugins"), "plugin", plugins);
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { clientCommand, lazily } from "./declare.ts";
+import { clientCommand, running } from "./declare.ts";
 
 const commands = () => import("../commands/memory.ts");
 
@@ -15,15 +15,13 @@ export function declareMemory(program: Command): void {
     .option("--remote <url>", "use this control plane, with your login or AGENT_TOKEN")
     .option("--search <words>", "only kept ones that hold any of these words")
     .option("--json", "print JSON lines")
-    .action(lazily(async () => ({ default: (await commands()).list })));
+    .action(running(commands, "list"));
   placed(clientCommand(memory, "add", "remember something about the project"))
     .argument("<text>")
     .option("--user", "about you, for every project")
-    .action(lazily(async () => ({ default: (await commands()).add })));
-  clientCommand(memory, "keep", "accept proposed memories")
-    .argument("<ids...>")
-    .action(lazily(async () => ({ default: (await commands()).keep })));
+    .action(running(commands, "add"));
+  clientCommand(memory, "keep", "accept proposed memories").argument("<ids...>").action(running(commands, "keep"));
   placed(clientCommand(memory, "rm", "forget memories, or turn them down"))
     .argument("<ids...>")
-    .action(lazily(async () => ({ default: (await commands()).remove })));
+    .action(running(commands, "remove"));
 }

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import { clientCommand, lazily, SESSION, wholeNumber } from "./declare.ts";
+import { clientCommand, lazily, SESSION } from "./declare.ts";
 import { withAgentOptions, withRunOptions, withSessionOptions, withTaskOptions } from "./runs.ts";
+import { wholeNumber } from "./values.ts";
 
 const NAMED = "a session's id or the start of one";
 const CWD = ["--cwd <dir>", "the project's directory, for a local session", "."] as const;

@@ -1,9 +1,7 @@
 import { type Command, Option } from "commander";
-import { clientCommand, lazily, wholeNumber } from "./declare.ts";
+import { clientCommand, lazily } from "./declare.ts";
 import { withRunOptions, withSessionOptions, withSourceOptions } from "./runs.ts";
-
-const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
-export const commaList = (text: string) => text.split(",").map((each) => each.trim());
+import { commaList, repeated, wholeNumber } from "./values.ts";
 
 export function declareRepair(program: Command): void {
   const repair = clientCommand(program, "repair", "make a failing check pass, and prove it in a fresh sandbox")

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { listing, running, serverCommand } from "./team.ts";
+import { listing, running, serverCommand } from "./declare.ts";
 
 const repos = () => import("../commands/repos.ts");
 const PROJECT = ["--project <name>", "the project on the server"] as const;

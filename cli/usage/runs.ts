@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { labelsIn } from "../labels.ts";
-import { amountOfMoney, tokenCount } from "./budgets.ts";
 import { clientCommand, lazily } from "./declare.ts";
+import { amountOfMoney, tokenCount } from "./values.ts";
 
 export const withModelOptions = (command: Command) =>
   command

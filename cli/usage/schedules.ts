@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
-import { clientCommand, lazily, wholeNumber } from "./declare.ts";
+import { clientCommand, lazily, running } from "./declare.ts";
 import { withAgentOptions, withSessionOptions } from "./runs.ts";
+import { wholeNumber } from "./values.ts";
 
 const schedules = () => import("../commands/schedules.ts");
 const webhooks = () => import("../commands/webhooks.ts");
@@ -13,9 +14,7 @@ const listing = (parent: Command, description: string) =>
     .option("--json", "print JSON lines");
 
 function declareSchedule(schedule: Command): void {
-  listing(schedule, "list schedules, with their next and last runs").action(
-    lazily(async () => ({ default: (await schedules()).list })),
-  );
+  listing(schedule, "list schedules, with their next and last runs").action(running(schedules, "list"));
   withSessionOptions(withAgentOptions(clientCommand(schedule, "add", "run a task later, or again and again")))
     .argument("[prompt...]", "the task; with none, or -, it is read from stdin")
     .addOption(
@@ -31,7 +30,7 @@ function declareSchedule(schedule: Command): void {
     .option("--ref <ref>", "the branch or tag of --repo")
     .addOption(new Option("--empty", "start with no files").conflicts(["repo", "cwd"]))
     .option("--json", "print the schedule as JSON")
-    .action(lazily(async () => ({ default: (await schedules()).add })));
+    .action(running(schedules, "add"));
   for (const [name, description] of [
     ["run", "run it now, leaving its times as they are"],
     ["pause", "stop it from firing"],
@@ -40,7 +39,7 @@ function declareSchedule(schedule: Command): void {
   ] as const) {
     clientCommand(schedule, name, description)
       .argument("<schedule>", "its name or id")
-      .action(lazily(async () => ({ default: (await schedules())[name] })));
+      .action(running(schedules, name));
   }
 }
 
@@ -56,19 +55,15 @@ export function declareSchedules(program: Command): void {
     .action(lazily(() => import("../commands/inbox.ts")));
 
   const hooks = program.command("webhooks").description("send your inbox to Slack or to a URL of your own");
-  listing(hooks, "list your webhooks, with how each last fared").action(
-    lazily(async () => ({ default: (await webhooks()).list })),
-  );
+  listing(hooks, "list your webhooks, with how each last fared").action(running(webhooks, "list"));
   clientCommand(hooks, "add", "add a webhook, and print its signing secret")
     .argument("[url]", "with none, it is read from stdin, which keeps it out of your shell's history")
     .addOption(new Option("--format <format>", "default: slack for hooks.slack.com").choices(["json", "slack"]))
-    .action(lazily(async () => ({ default: (await webhooks()).add })));
+    .action(running(webhooks, "add"));
   for (const [name, description] of [
     ["test", "send a test message now"],
     ["rm", "remove a webhook"],
   ] as const) {
-    clientCommand(hooks, name, description)
-      .argument("<id>")
-      .action(lazily(async () => ({ default: (await webhooks())[name] })));
+    clientCommand(hooks, name, description).argument("<id>").action(running(webhooks, name));
   }
 }

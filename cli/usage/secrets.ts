@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { clientCommand, lazily } from "./declare.ts";
+import { clientCommand, running } from "./declare.ts";
 
 const commands = () => import("../commands/secrets.ts");
 
@@ -19,14 +19,10 @@ export function declareSecrets(program: Command): void {
       new Option("--keychain <service/account>", "read it from this machine's keychain").conflicts(["vault", "remote"]),
     )
     .allowExcessArguments()
-    .action(lazily(async () => ({ default: (await commands()).set })));
-  scoped("list", "list names, never values")
-    .option("--json", "print JSON lines")
-    .action(lazily(async () => ({ default: (await commands()).list })));
-  scoped("rm", "remove a secret")
-    .argument("<name>")
-    .action(lazily(async () => ({ default: (await commands()).remove })));
+    .action(running(commands, "set"));
+  scoped("list", "list names, never values").option("--json", "print JSON lines").action(running(commands, "list"));
+  scoped("rm", "remove a secret").argument("<name>").action(running(commands, "remove"));
   clientCommand(secrets, "rotate-key", "encrypt every stored secret again, under a new key").action(
-    lazily(async () => ({ default: (await commands()).rotateKey })),
+    running(commands, "rotateKey"),
   );
 }

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { labelsIn } from "../labels.ts";
-import { clientCommand, lazily, wholeNumber } from "./declare.ts";
+import { clientCommand, lazily, running } from "./declare.ts";
+import { wholeNumber } from "./values.ts";
 
 const SERVER = "the installation that agent serve would open, instead of the local one";
 
@@ -11,7 +12,7 @@ function declareRunners(runners: Command): void {
     .description("list the runners")
     .requiredOption("--remote <url>", "the control plane")
     .option("--json", "print JSON lines")
-    .action(lazily(async () => ({ default: (await commands()).list })));
+    .action(running(commands, "list"));
   const changes = {
     drain: "let a runner finish its jobs, and give it no more",
     resume: "give a drained runner jobs again",

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
-import { clientCommand, lazily, SESSION, wholeNumber } from "./declare.ts";
+import { clientCommand, lazily, SESSION } from "./declare.ts";
+import { wholeNumber } from "./values.ts";
 
 export function declareSessions(program: Command): void {
   const sessions = clientCommand(program, "sessions", "list sessions, newest first")

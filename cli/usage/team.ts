@@ -1,5 +1,7 @@
 import { Argument, type Command, InvalidArgumentError, Option } from "commander";
-import { clientCommand, lazily, wholeNumber } from "./declare.ts";
+import { UNITS } from "../../protocol/schedule-timing.ts";
+import { clientCommand, lazily, listing, running, serverCommand } from "./declare.ts";
+import { repeated, wholeNumber } from "./values.ts";
 
 const logins = () => import("../commands/team/login.ts");
 const users = () => import("../commands/team/users.ts");
@@ -7,17 +9,9 @@ const projects = () => import("../commands/team/projects.ts");
 const tokens = () => import("../commands/team/tokens.ts");
 const policy = () => import("../commands/team/policy.ts");
 
-/** Runs one export of a module that is loaded only then. */
-export const running = <Name extends string, Args extends unknown[]>(
-  load: () => Promise<Record<NoInfer<Name>, (...args: Args) => Promise<void>>>,
-  name: Name,
-) => lazily(async () => ({ default: (await load())[name] }));
-
-const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400 };
-
 function seconds(text: string): number {
   const [, count, unit = ""] = /^([1-9]\d{0,8})([smhd])$/.exec(text) ?? [];
-  if (count) return Number(count) * (UNIT_SECONDS[unit] ?? 0);
+  if (count) return Number(count) * (UNITS[unit] ?? 0);
   throw new InvalidArgumentError("Give a length of time like 30d, 12h or 15m.");
 }
 
@@ -28,16 +22,6 @@ function moment(text: string): number {
   if (time >= 0) return time;
   throw new InvalidArgumentError("Give a date like 2027-01-31, a time like 2027-01-31T09:00Z, or an age like 7d.");
 }
-
-/** These make no sense for the local background process, which has one user. */
-export const serverCommand = (parent: Command, name: string, description: string) =>
-  parent
-    .command(name, { isDefault: name === "list" })
-    .description(description)
-    .requiredOption("--remote <url>", "the control plane");
-
-export const listing = (parent: Command, name: string, description: string) =>
-  serverCommand(parent, name, description).option("--json", "print JSON lines");
 
 function declareUsers(group: Command): void {
   listing(group, "list", "list users").action(running(users, "list"));
@@ -70,10 +54,7 @@ function declareTokens(group: Command): void {
   listing(group, "list", "list your tokens; for a server admin, all").action(running(tokens, "list"));
   serverCommand(group, "create <label>", "make a token and print it, once")
     .option("--user <name>", "for this user (default: you)")
-    .option("--project <name>", "confine it to this project; may be repeated", (name, all?: string[]) => [
-      ...(all ?? []),
-      name,
-    ])
+    .option("--project <name>", "confine it to this project; may be repeated", repeated)
     .option("--read-only", "it may change nothing")
     .addOption(new Option("--runner", "for `agent runner`").conflicts("readOnly"))
     .option("--expires <after>", "like 30d or 12h (default: 90d)", seconds)
