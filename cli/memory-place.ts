@@ -1,7 +1,7 @@
 import type { Client } from "../protocol/client.ts";
 import type { MemoryPlace } from "../protocol/memory.ts";
 import { findProject, type ProjectOption } from "./find-project.ts";
-import { locateTree } from "./tree/locate.ts";
+import { treeIfAny } from "./tree/locate.ts";
 
 export type PlaceOptions = ProjectOption & { cwd?: string };
 
@@ -9,6 +9,6 @@ export type PlaceOptions = ProjectOption & { cwd?: string };
 export async function memoryPlace(client: Client, options: PlaceOptions): Promise<MemoryPlace> {
   if (options.remote) return { project: await findProject(client, options) };
   // A home directory is no project, but the user's own memories are reached from there too.
-  const tree = await locateTree(options.cwd ?? ".").catch((error) => (options.cwd ? Promise.reject(error) : undefined));
+  const tree = await treeIfAny(options.cwd);
   return { tree: tree?.source.key };
 }

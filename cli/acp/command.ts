@@ -19,6 +19,7 @@ import { UsageError } from "../exit.ts";
 import { findInvocables } from "../extensions/commands.ts";
 import { agentHome } from "../home.ts";
 import { say } from "../output/print.ts";
+import { modeIn } from "../run/mode.ts";
 import { sessionsIn } from "../run/sessions-here.ts";
 import type { TaskOptions } from "../run/task.ts";
 import { locateTree } from "../tree/locate.ts";
@@ -69,7 +70,7 @@ export default async function acp(options: TaskOptions): Promise<void> {
       client,
       options: { ...options, cwd, mcpServers },
       paths: new Paths(cwd, subdirectory, working),
-      mode: options.auto ? "auto" : (options.mode ?? config.mode ?? "default"),
+      mode: modeIn(options) ?? config.mode ?? "default",
     });
     const earlier = sessions.get(sessionId);
     sessions.delete(sessionId);

@@ -14,6 +14,7 @@ import { GO_ON, moveSession, Source } from "../remote/move.ts";
 import { naming } from "../remote/naming.ts";
 import { Pulled } from "../remote/pulled.ts";
 import { isDelivered, requireSameTree } from "../run/delivery.ts";
+import { modeIn } from "../run/mode.ts";
 import { submit } from "../run/submit.ts";
 import type { TaskOptions } from "../run/task.ts";
 import { latestServer } from "../team/logins.ts";
@@ -43,7 +44,7 @@ export async function handOff(local: Client, old: Session, options: TaskOptions 
       repository_config: repository?.worthTrusting ? repository.digest : undefined,
       workspace: old.workspace,
     },
-    chosen: { model, image, mode: options.auto ? "auto" : options.mode },
+    chosen: { model, image, mode: modeIn(options) },
     restriction: Restriction.parse(restrictionOf(config)),
     onCopied({ session }) {
       if (tree && isDelivered(old, undefined)) new Pulled(home, tree, session).inherit(old.id, source.log);

@@ -17,7 +17,7 @@ import { exitCodes, UsageError } from "../exit.ts";
 import { findProject } from "../find-project.ts";
 import { agentHome } from "../home.ts";
 import { print, printJson } from "../output/print.ts";
-import { locateTree } from "../tree/locate.ts";
+import { treeIfAny } from "../tree/locate.ts";
 
 interface Options extends RemoteOption {
   method?: string;
@@ -84,8 +84,7 @@ export default async function policyCheck(target: string | undefined, options: O
   const asksOfCall = (options.command ?? options.tool ?? options.path) !== undefined;
   if (asksOfCall === (target !== undefined) || (options.path !== undefined && !options.tool))
     throw new UsageError(USAGE);
-  // In a folder that is no project, such as the home directory, the user's own config is all there is.
-  const tree = await (options.cwd ? locateTree(options.cwd) : locateTree(".").catch(() => undefined));
+  const tree = await treeIfAny(options.cwd);
   const config = await loadConfig(agentHome(), tree?.root, options);
   const policy = await policyOf(config, tree?.root, options);
   const cwd = posix.join(sandboxPaths.workspace, tree?.source.subdirectory ?? "");

@@ -12,6 +12,7 @@ import { GO_ON, moveSession, Source } from "../remote/move.ts";
 import { naming } from "../remote/naming.ts";
 import { type PullParts, pullInto, startingPoint } from "../remote/pull.ts";
 import { type Delivered, Delivery, isDelivered, markDelivered } from "../run/delivery.ts";
+import { modeIn } from "../run/mode.ts";
 import { reportDelivery } from "../run/report.ts";
 import type { TaskOptions } from "../run/task.ts";
 import { locateTree } from "../tree/locate.ts";
@@ -48,7 +49,7 @@ async function moveHere(parts: PullParts, source: Source, options: Options): Pro
       workspace: old.workspace.kind === "none" ? old.workspace : tree.source,
       operator: operatorSettings(config),
     },
-    chosen: { model: options.model, mode: options.auto ? "auto" : options.mode },
+    chosen: { model: options.model, mode: modeIn(options) },
     async onCopied({ session, seq }) {
       isClean = await pullChanges(parts, source.log);
       markDelivered(home, session, seq);

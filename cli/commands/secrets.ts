@@ -3,7 +3,9 @@ import { NewSecret } from "../../protocol/secrets.ts";
 import { connect, type RemoteOption } from "../connect.ts";
 import { UsageError } from "../exit.ts";
 import { findProject } from "../find-project.ts";
-import { printJson, printTable, say } from "../output/print.ts";
+import { printList } from "../output/list.ts";
+import { say } from "../output/print.ts";
+import { counted } from "../output/units.ts";
 import { readHidden } from "../read-hidden.ts";
 
 interface Options extends RemoteOption {
@@ -69,17 +71,17 @@ export async function set(name: string, options: Options, { args }: { args: stri
 export async function list(options: Options): Promise<void> {
   const scope = await scopeOf(options);
   const { secrets } = await scope.list();
-  if (options.json) secrets.forEach(printJson);
-  else if (secrets.length === 0) say(`There is nothing in ${scope.label}. Add one with: agent secrets set NAME`);
-  else {
-    const rows = secrets.map(({ name, kind, reference, updated_by, updated_at }) => [
-      name,
-      `${kind} ${reference ?? ""}`.trim(),
-      updated_by,
-      new Date(updated_at).toISOString().slice(0, 10),
-    ]);
-    printTable([["NAME", "KEPT", "SET BY", "ON"], ...rows]);
-  }
+  printList(
+    secrets,
+    options,
+    {
+      NAME: ({ name }) => name,
+      KEPT: ({ kind, reference }) => `${kind} ${reference ?? ""}`.trim(),
+      "SET BY": ({ updated_by }) => updated_by,
+      ON: ({ updated_at }) => new Date(updated_at).toISOString().slice(0, 10),
+    },
+    `There is nothing in ${scope.label}. Add one with: agent secrets set NAME`,
+  );
 }
 
 export async function remove(name: string, options: Options): Promise<void> {
@@ -92,7 +94,5 @@ export async function remove(name: string, options: Options): Promise<void> {
 
 export async function rotateKey(options: RemoteOption): Promise<void> {
   const { key, secrets } = await (await connect(options)).call("POST /v1/secret-keys/rotate", {});
-  say(
-    `Encrypted ${secrets} stored ${secrets === 1 ? "secret" : "secrets"} with key ${key}. Older backups need the older keys.`,
-  );
+  say(`Encrypted ${counted(secrets, "stored secret")} with key ${key}. Older backups need the older keys.`);
 }

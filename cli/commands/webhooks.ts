@@ -5,7 +5,7 @@ import { printList } from "../output/list.ts";
 import { print, say } from "../output/print.ts";
 import { localTime } from "../output/units.ts";
 import { readHidden } from "../read-hidden.ts";
-import { once } from "../run/submit.ts";
+import { once } from "../run/once.ts";
 
 export async function list(options: RemoteOption & { json?: boolean }): Promise<void> {
   const { webhooks } = await (await connect(options)).call("GET /v1/webhooks", {});

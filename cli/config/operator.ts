@@ -9,6 +9,22 @@ import type { Config } from "./schema.ts";
 
 type Operator = z.input<typeof OperatorSettings>;
 
+/** The schema could list these, but loading it would slow the command's start. */
+const AS_WRITTEN = [
+  "model",
+  "small_model",
+  "fallback_model",
+  "embedding_model",
+  "models",
+  "system_prompt",
+  "image",
+  "prices",
+  "context_tokens",
+  "policy",
+  "sandbox",
+  "sleep_after_seconds",
+] satisfies (keyof Config & keyof Operator)[];
+
 /** Sandboxes get what this gives, so a key in the same file is left behind. */
 export function certificatesIn(path: string): string | undefined {
   const file = statSync(path, { throwIfNoEntry: false });
@@ -31,42 +47,16 @@ function withSearchKey({ api_key_env, ...search }: NonNullable<Config["web_searc
 }
 
 /** What jobs run under, with each provider's key read from the environment. */
-export function operatorSettings({
-  model,
-  small_model,
-  fallback_model,
-  embedding_model,
-  models,
-  system_prompt,
-  image,
-  prices,
-  context_tokens,
-  policy,
-  ca_file,
-  sandbox,
-  sleep_after_seconds,
-  web_search,
-  providers = {},
-}: Config): Operator {
+export function operatorSettings(config: Config): Operator {
+  const { ca_file, web_search, providers = {} } = config;
   const configured = Object.entries(providers).map(([name, { api_key_env, ...endpoint }]) => [
     name,
     { ...endpoint, api_key: (api_key_env && process.env[api_key_env]?.trim()) || undefined },
   ]);
   return {
-    model,
-    small_model,
-    fallback_model,
-    embedding_model,
-    models,
-    system_prompt,
-    image,
-    prices,
-    context_tokens,
-    policy,
+    ...Object.fromEntries(AS_WRITTEN.map((key) => [key, config[key]])),
     ca: ca_file && readAuthorities(ca_file),
-    sandbox,
     web_search: web_search && withSearchKey(web_search),
-    sleep_after_seconds,
     providers: { ...providersFromEnvironment(), ...Object.fromEntries(configured) },
   };
 }

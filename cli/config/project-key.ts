@@ -6,14 +6,12 @@ import { presets, sameAddress } from "../../protocol/models/presets.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 import { presetAddress } from "../models/environment.ts";
-import { say } from "../output/print.ts";
+import { sayOnce } from "../output/print.ts";
 import { isIgnored, matcher } from "../tree/ignored.ts";
 import { type LoadedConfig, readProjectConfig } from "./load.ts";
 import { operatorSettings } from "./operator.ts";
 import type { Config } from "./schema.ts";
 import { trustOf } from "./trust.ts";
-
-const said = new Set<string>();
 
 function readDotEnv(path: string): NodeJS.Dict<string> {
   const file = statSync(path, { throwIfNoEntry: false });
@@ -58,7 +56,6 @@ export async function localSettings(config: LoadedConfig, root: string | undefin
   const message = `${variable} is not set, and the one in ${path} is not used: ${why}`;
   // A server that OPENAI_BASE_URL names may need no key.
   if (configured || name !== "openai" || !process.env.OPENAI_BASE_URL) throw new UsageError(message);
-  if (!said.has(message)) say(message);
-  said.add(message);
+  sayOnce(message);
   return settings;
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { messageOf } from "../../protocol/errors.ts";
 import { extensionLimits, isLitter } from "../../protocol/extension-files.ts";
 import type { Entry, Source } from "../../protocol/extensions/place.ts";
+import { parentOf } from "../../protocol/tree-paths.ts";
 
 /** Ends a walk that has strayed, through a link, into something huge. */
 const MOST_VISITED = 10 * extensionLimits.packFiles;
@@ -75,7 +76,7 @@ export class Folder implements Source {
 
   /** Most paths of a layout share a folder that is not there, so each is looked at once. */
   private isInFolder(path: string): boolean {
-    const folder = path.slice(0, Math.max(0, path.lastIndexOf("/")));
+    const folder = parentOf(path);
     if (folder && !this.folders.has(folder))
       this.folders.set(folder, this.isInFolder(folder) && this.statOf(folder)?.isDirectory() === true);
     return this.folders.get(folder) ?? true;

@@ -2,18 +2,11 @@ import type { Client } from "../../protocol/client.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { packsOf, sendPacks } from "../../protocol/extensions/send-packs.ts";
 import type { Code, Definitions, Extensions } from "../../protocol/extensions.ts";
-import { say } from "../output/print.ts";
+import { sayOnce } from "../output/print.ts";
+import { abandonRun } from "../run/cancel.ts";
 import { bytesOfPack, gather } from "./gather.ts";
 import { disabledSkills } from "./kept.ts";
 import { trustedAround, trustedCode } from "./trust.ts";
-
-const said = new Set<string>();
-
-/** The terminal reads the files again for each prompt. */
-export function sayOnce(problem: string): void {
-  if (!said.has(problem)) say(problem);
-  said.add(problem);
-}
 
 async function definitionsOf(root?: string): Promise<Definitions> {
   const { definitions, problems } = await gather(root);
@@ -62,8 +55,7 @@ export async function loadExtensions(
 export async function sendExtensionFiles(client: Client, session: string, extensions?: object): Promise<void> {
   const { user, project }: Extensions = extensions ?? {};
   await sendPacks({ client, session }, [...packsOf(user), ...packsOf(project)], bytesOfPack).catch(async (error) => {
-    const body = { reason: `The extensions' files could not be sent: ${messageOf(error)}`.slice(0, 4000) };
-    await client.call("POST /v1/sessions/{session}/cancel", { session, body }).catch(() => {});
+    await abandonRun(client, session, `The extensions' files could not be sent: ${messageOf(error)}`);
     throw error;
   });
 }

@@ -1,12 +1,11 @@
-import { mkdtempSync, realpathSync, rmSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { realpathSync, statSync } from "node:fs";
 import type { Source } from "../../protocol/extensions/place.ts";
 import { checkGitRef, checkGitUrl } from "../../protocol/git-url.ts";
 import { treeSource } from "../../runner/sources/definitions.ts";
 import { git, NOWHERE, userEnvironment } from "../../runner/sources/git.ts";
 import { UsageError } from "../exit.ts";
 import { say } from "../output/print.ts";
+import { withTemporaryFolder } from "../temporary-folder.ts";
 import { Folder } from "./files.ts";
 
 /** Where installed files came from. */
@@ -24,20 +23,17 @@ export async function withRepository<Result>(
 ): Promise<Result> {
   checkGitUrl(url);
   if (ref) checkGitRef(ref);
-  const cwd = mkdtempSync(join(tmpdir(), "drydock-fetch-"));
-  const env = { ...userEnvironment(), GIT_DIR: cwd, GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" };
-  const options = { cwd, env, config: { "core.hooksPath": NOWHERE, "transfer.fsckObjects": "true", "gc.auto": "0" } };
-  try {
+  return withTemporaryFolder("fetch", async (cwd) => {
+    const env = { ...userEnvironment(), GIT_DIR: cwd, GIT_ALLOW_PROTOCOL: "https:http:ssh:git:file" };
+    const options = { cwd, env, config: { "core.hooksPath": NOWHERE, "transfer.fsckObjects": "true", "gc.auto": "0" } };
     await git(["init", "--quiet", "--bare", "--template="], options);
     await git(
       ["fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, ref ?? "HEAD"],
       options,
     );
     const commit = await git(["rev-parse", "FETCH_HEAD^{commit}"], options);
-    return await use(treeSource(options, commit), { source: url, ref, commit });
-  } finally {
-    rmSync(cwd, { recursive: true, force: true });
-  }
+    return use(treeSource(options, commit), { source: url, ref, commit });
+  });
 }
 
 /** `given` is a folder, or a git URL. With a `ref`, a folder is read as a repository. */

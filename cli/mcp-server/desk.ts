@@ -8,6 +8,7 @@ import type { Session } from "../../protocol/sessions.ts";
 import { isActive } from "../../protocol/summary.ts";
 import { readPatch } from "../commands/diff.ts";
 import type { LoadedConfig } from "../config/load.ts";
+import { modeIn } from "../run/mode.ts";
 import { submit } from "../run/submit.ts";
 import { type TaskOptions, treeFor } from "../run/task.ts";
 import { upload } from "../run/upload.ts";
@@ -32,7 +33,7 @@ export class Desk {
     private readonly options: TaskOptions,
     private readonly config: LoadedConfig,
   ) {
-    const widest = options.auto ? "auto" : (options.mode ?? config.mode ?? "default");
+    const widest = modeIn(options) ?? config.mode ?? "default";
     this.modes = BY_WIDTH.slice(0, BY_WIDTH.indexOf(widest) + 1);
   }
 

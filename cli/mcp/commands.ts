@@ -4,7 +4,7 @@ import { Credential } from "../../protocol/policy.ts";
 import { set as setSecret } from "../commands/secrets.ts";
 import { UsageError } from "../exit.ts";
 import { printJson, printTable, say } from "../output/print.ts";
-import { locateTree } from "../tree/locate.ts";
+import { treeIfAny } from "../tree/locate.ts";
 import { catalogue } from "./catalogue.ts";
 import { configuredServers, whatRuns } from "./configured.ts";
 import { addToEgress, hostOf } from "./egress.ts";
@@ -82,7 +82,7 @@ export async function list(options: { catalogue?: boolean; json?: boolean }): Pr
     from: about,
     trusted: true,
   }));
-  const root = (await locateTree(".").catch(() => undefined))?.root;
+  const root = (await treeIfAny())?.root;
   const servers = options.catalogue ? known : await configuredServers(root);
   if (options.json) for (const { server, ...rest } of servers) printJson({ ...server, ...rest });
   else if (servers.length === 0) say("There are no MCP servers. See some to add with: agent mcp list --catalogue");

@@ -1,8 +1,8 @@
 import type { Code } from "../../protocol/extensions.ts";
 import type { McpServer } from "../../protocol/mcp/servers.ts";
 import { gather } from "../extensions/gather.ts";
-import { sayOnce } from "../extensions/load.ts";
 import { trustedCode } from "../extensions/trust.ts";
+import { sayOnce } from "../output/print.ts";
 
 export interface Configured {
   server: McpServer;

@@ -3,13 +3,13 @@ import type { HttpServer } from "../../protocol/mcp/servers.ts";
 import { connect, type RemoteOption } from "../connect.ts";
 import { UsageError } from "../exit.ts";
 import { say } from "../output/print.ts";
-import { locateTree } from "../tree/locate.ts";
+import { treeIfAny } from "../tree/locate.ts";
 import { configuredServers } from "./configured.ts";
 import { addToEgress, hostOf } from "./egress.ts";
 import { type SignInOptions, signIn } from "./sign-in.ts";
 
 async function httpServer(name: string): Promise<HttpServer> {
-  const root = (await locateTree(".").catch(() => undefined))?.root;
+  const root = (await treeIfAny())?.root;
   const { server, trusted } = (await configuredServers(root)).find((each) => each.server.name === name) ?? {};
   if (!server) throw new UsageError(`There is no MCP server ${name}. See them with: agent mcp list`);
   if (!trusted)

@@ -9,7 +9,7 @@ import { loadConfig } from "../config/load.ts";
 import { localSettings } from "../config/project-key.ts";
 import { connect } from "../connect.ts";
 import { agentHome } from "../home.ts";
-import { locateTree } from "../tree/locate.ts";
+import { treeIfAny } from "../tree/locate.ts";
 
 const WAIT_MS = 60_000;
 const WORD = "capstan";
@@ -21,7 +21,7 @@ const TOOL = {
 
 /** What a local run of `model` would get in this folder. */
 export async function settingsHere(model?: string): Promise<OperatorSettings> {
-  const tree = await locateTree(".").catch(() => undefined);
+  const tree = await treeIfAny();
   return OperatorSettings.parse(await localSettings(await loadConfig(agentHome(), tree?.root), tree?.root, model));
 }
 

@@ -31,6 +31,14 @@ export const print = (text: string) => writeLine(process.stdout, text);
 /** A line about the command's progress. */
 export const say = (text: string) => writeLine(process.stderr, text);
 
+const said = new Set<string>();
+
+/** For what is found again at each prompt of the terminal. */
+export function sayOnce(text: string): void {
+  if (!said.has(text)) say(text);
+  said.add(text);
+}
+
 /** One line of JSON. The escapes leave its value as it was. */
 export const jsonLine = (value: unknown) => `${spelledOut(JSON.stringify(value)).replaceAll("##[", "#\\u0023[")}\n`;
 

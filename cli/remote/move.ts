@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { Readable } from "node:stream";
 import type { z } from "zod";
 import type { Client } from "../../protocol/client.ts";
@@ -15,6 +14,7 @@ import { emptySummary, isActive, summarize } from "../../protocol/summary.ts";
 import { advanceWorkspace, foldWorkspace } from "../../protocol/workspace-state.ts";
 import { download } from "../download.ts";
 import { say } from "../output/print.ts";
+import { once } from "../run/once.ts";
 
 const COPIES_AT_ONCE = 8;
 
@@ -119,7 +119,7 @@ export async function moveSession(move: Move) {
   const had = { model: source.model, mode: chosen.mode ?? source.run.settings?.mode ?? "default" };
   // Whatever the destination would refuse is found out before the run is touched.
   const { session_id: session, ...offer } = await to.call("POST /v1/imports", {
-    headers: { "idempotency-key": randomUUID() },
+    headers: once(),
     body: {
       ...move.opening,
       ...had,

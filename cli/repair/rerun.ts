@@ -1,6 +1,5 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, lstatSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { cpSync, existsSync, lstatSync, mkdirSync } from "node:fs";
 import { join, posix } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../../protocol/errors.ts";
@@ -9,6 +8,7 @@ import type { Statement } from "../../protocol/receipt.ts";
 import { loadConfig } from "../config/load.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
+import { withTemporaryFolder } from "../temporary-folder.ts";
 import { locateTree } from "../tree/locate.ts";
 import { type RepairOptions, type RepairResult, runRepair } from "./run.ts";
 
@@ -62,16 +62,13 @@ export async function rerun(predicate: Predicate, patch: Buffer, options: Option
     return prove(predicate, patch, { ...options, repo: base.repository, ref: base.commit });
 
   const { root } = await locateTree(options.cwd ?? ".");
-  const copy = mkdtempSync(join(tmpdir(), "drydock-rerun-"));
-  try {
+  return withTemporaryFolder("rerun", async (copy) => {
     await copyBase(root, copy, base, patch).catch((error) => {
       const said = messageOf(error).trim().split("\n").at(-1);
       throw new UsageError(`The base cannot be had from ${root} (${said}). Name a checkout that has it with --cwd.`);
     });
     const cwd = join(copy, posix.join("/", check.directory));
     mkdirSync(cwd, { recursive: true });
-    return await prove(predicate, patch, { ...options, cwd });
-  } finally {
-    rmSync(copy, { recursive: true, force: true });
-  }
+    return prove(predicate, patch, { ...options, cwd });
+  });
 }

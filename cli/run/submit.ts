@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { Client } from "../../protocol/client.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { NewPrompt, NewSession } from "../../protocol/sessions.ts";
@@ -14,6 +13,8 @@ import { agentHome } from "../home.ts";
 import { say } from "../output/print.ts";
 import { noteIfIgnored, readRepositoryConfig } from "../team/repository-trust.ts";
 import type { Tree } from "../tree/locate.ts";
+import { modeIn } from "./mode.ts";
+import { once } from "./once.ts";
 import { reportDelivery } from "./report.ts";
 import type { TaskOptions } from "./task.ts";
 
@@ -52,7 +53,7 @@ async function promptFor(
     ...extras,
     settings: {
       model: options.model ?? config.model,
-      mode: options.auto ? "auto" : (options.mode ?? config.mode),
+      mode: modeIn(options) ?? config.mode,
       approvals: options.ask ? "ask" : "refuse",
       limits: config.limits,
       cap: (tokens ?? cost_micros) === undefined ? undefined : { tokens, cost_micros },
@@ -69,8 +70,6 @@ async function promptFor(
     operator: options.remote ? undefined : await localSettings(config, tree?.root, options.model),
   };
 }
-
-export const once = () => ({ "idempotency-key": randomUUID() });
 
 export async function sessionFor(text: string, parts: SubmitParts): Promise<NewSession> {
   const { config, tree, options } = parts;

@@ -3,14 +3,14 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { Config } from "../config/schema.ts";
 import { agentHome } from "../home.ts";
 import { sendTree } from "../tree/send.ts";
+import { abandonRun } from "./cancel.ts";
 import type { Submission } from "./submit.ts";
 
 /** Sends the directory that a run waits for. If that fails the run is cancelled, with the cause as its error. */
 export async function upload(client: Client, { sessionId, tree }: Submission, { include = [] }: Config): Promise<void> {
   if (!tree) return;
   await sendTree({ client, sessionId, tree, home: agentHome(), include }).catch(async (error) => {
-    const body = { reason: messageOf(error).slice(0, 4000) };
-    await client.call("POST /v1/sessions/{session}/cancel", { session: sessionId, body }).catch(() => {});
+    await abandonRun(client, sessionId, messageOf(error));
     throw error;
   });
 }

@@ -1,5 +1,5 @@
 import { initiateDeviceAuthorization, pollDeviceAuthorizationGrant, ResponseBodyError } from "openid-client";
-import { messageOf } from "../../protocol/errors.ts";
+import { codeOf, messageOf } from "../../protocol/errors.ts";
 import { discoverProvider } from "../../protocol/oidc-discovery.ts";
 import type { OidcClient } from "../../protocol/sign-in.ts";
 import { say } from "../output/print.ts";
@@ -11,7 +11,7 @@ const ENDINGS: Record<string, string> = {
 
 function explain(error: unknown): Error {
   const reply = error instanceof ResponseBodyError ? error : undefined;
-  const timedOut = error instanceof Error && "code" in error && error.code === "OAUTH_TIMEOUT";
+  const timedOut = codeOf(error) === "OAUTH_TIMEOUT";
   const cause = reply ? (reply.error_description ?? reply.error) : messageOf(error);
   return new Error(
     (timedOut ? "The sign-in timed out. Run `agent login` again." : ENDINGS[reply?.error ?? ""]) ??

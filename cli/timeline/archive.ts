@@ -1,5 +1,4 @@
-import { createWriteStream, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { createWriteStream, mkdirSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createDeflate } from "node:zlib";
@@ -13,6 +12,7 @@ import { git, linesOf } from "../../runner/sources/git.ts";
 import { looseName, Store } from "../../runner/sources/store.ts";
 import type { PathChange } from "../../runner/toolbox/workspace/ledger.ts";
 import { download } from "../download.ts";
+import { withTemporaryFolder } from "../temporary-folder.ts";
 
 const DOWNLOADS_AT_ONCE = 8;
 
@@ -27,12 +27,7 @@ export interface ArchiveParts {
 }
 
 export async function withArchive<Result>(parts: ArchiveParts, use: (archive: Archive) => Promise<Result>) {
-  const folder = mkdtempSync(join(tmpdir(), "drydock-history-"));
-  try {
-    return await use(new Archive(folder, parts));
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  return withTemporaryFolder("history", (folder) => use(new Archive(folder, parts)));
 }
 
 /** A scratch repository that fetches a session's file contents as they are needed. A sandbox gives it only checked blobs. */

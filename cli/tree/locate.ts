@@ -49,6 +49,9 @@ export async function locateTree(cwd: string, statusDeadlineMs = STATUS_DEADLINE
   return treeAt(folder, "", { git: null, instructions: await readInstructions(folder, "") });
 }
 
+/** A folder that was named must be a project. The current one need not: it may be the home directory. */
+export const treeIfAny = (cwd?: string) => (cwd ? locateTree(cwd) : locateTree(".").catch(() => undefined));
+
 const isTooBroad = (folder: string) =>
   dirname(folder) === folder || (existsSync(homedir()) && folder === realpathSync.native(homedir()));
 

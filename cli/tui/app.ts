@@ -14,6 +14,7 @@ import { McpReports } from "../mcp/reports.ts";
 import { answerIn } from "../run/approval-prompt.ts";
 import { cancelAndWait } from "../run/cancel.ts";
 import { isDelivered, requireSameTree } from "../run/delivery.ts";
+import { modeIn } from "../run/mode.ts";
 import type { TaskOptions } from "../run/task.ts";
 import { locateTree, type Tree } from "../tree/locate.ts";
 import { Attachment } from "./attachment.ts";
@@ -62,7 +63,7 @@ export class App {
     surfaceFor: (app: App) => Surface,
   ) {
     this.model = options.model;
-    this.mode = options.auto ? "auto" : (options.mode ?? "default");
+    this.mode = modeIn(options) ?? "default";
     this.surface = surfaceFor(this);
     this.transcript = new Transcript(this.surface, options.remote !== undefined);
   }

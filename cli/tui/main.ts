@@ -1,6 +1,5 @@
 import { constants } from "node:os";
-import { join } from "node:path";
-import { readConfig } from "../config/load.ts";
+import { readConfig, userConfigPath } from "../config/load.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 import { divertOutput, say } from "../output/print.ts";
@@ -62,7 +61,7 @@ export async function runTerminal(options: TerminalOptions, opening?: (app: App)
   if (!process.stdin.isTTY || !process.stdout.isTTY) {
     throw new UsageError('This needs a terminal. In a script, run: agent exec "a task". See also: agent --help');
   }
-  const { ui = {} } = await readConfig(join(agentHome(), "config.yaml"));
+  const { ui = {} } = await readConfig(userConfigPath(agentHome()));
   look.plain = options.plain || ui.plain || process.env.TERM === "dumb";
   setLanguage(ui.language);
   bindKeys(ui.keys);

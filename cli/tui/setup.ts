@@ -1,6 +1,6 @@
-import { join } from "node:path";
 import { messageOf } from "../../protocol/errors.ts";
 import { presets } from "../../protocol/models/presets.ts";
+import { userConfigPath } from "../config/load.ts";
 import { agentHome } from "../home.ts";
 import { presetAddress } from "../models/environment.ts";
 import type { App } from "./app.ts";
@@ -99,7 +99,7 @@ export async function setUpModel(app: App): Promise<void> {
   if (typed)
     await (await app.client()).call("PUT /v1/model-keys/{secret}", { secret, body: { kind: "stored", value: typed } });
   const key = exported ? { api_key_env: variable } : typed ? { api_key_secret: secret } : {};
-  const path = join(agentHome(), "config.yaml");
+  const path = userConfigPath(agentHome());
   const { saveSettings } = await import("../config/save.ts");
   saveSettings(path, [
     [["model"], model],

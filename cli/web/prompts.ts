@@ -10,7 +10,7 @@ import { loadConfig } from "../config/load.ts";
 import { localSettings } from "../config/project-key.ts";
 import { loadExtensions, sendExtensionFiles } from "../extensions/load.ts";
 import { vouchedIn } from "../run/submit.ts";
-import { locateTree } from "../tree/locate.ts";
+import { treeIfAny } from "../tree/locate.ts";
 
 /** Left as the browser sent them, since a default would hide the user's own limits. */
 const Asked = z.custom<NewPrompt>((prompt) => NewPrompt.safeParse(prompt).success, "it is not a prompt");
@@ -20,7 +20,7 @@ const Scheduled = NewSchedule.extend({ session: Start });
 /** A session on a directory runs under that directory's config, whose rules must not be left behind. */
 async function rootOf(workspace: WorkspaceSource): Promise<string | undefined> {
   if (workspace.kind !== "tree") return undefined;
-  const tree = await locateTree(".").catch(() => undefined);
+  const tree = await treeIfAny();
   if (tree?.source.key === workspace.key) return tree.root;
   throw new Error(`This session works on another directory (${workspace.name}). Run \`agent web\` there.`);
 }

@@ -5,7 +5,7 @@ import { exitCodes } from "../../exit.ts";
 import { agentHome } from "../../home.ts";
 import { printList } from "../../output/list.ts";
 import { print, say } from "../../output/print.ts";
-import { rootAround } from "./place.ts";
+import { treeIfAny } from "../../tree/locate.ts";
 
 interface ReadOptions {
   cwd?: string;
@@ -14,7 +14,7 @@ interface ReadOptions {
 }
 
 async function read({ cwd, project }: ReadOptions) {
-  const { inForce, settings } = await explainConfig(agentHome(), await rootAround(cwd));
+  const { inForce, settings } = await explainConfig(agentHome(), (await treeIfAny(cwd))?.root);
   return { inForce, settings: project ? settings.filter(({ source }) => source === "project") : settings };
 }
 

@@ -8,9 +8,8 @@ import { lineEndOf, saveText, textAt } from "../../config/save.ts";
 import { UsageError } from "../../exit.ts";
 import { agentHome } from "../../home.ts";
 import { say } from "../../output/print.ts";
-import { locateTree } from "../../tree/locate.ts";
+import { locateTree, treeIfAny } from "../../tree/locate.ts";
 import { statOf } from "../../tree/paths.ts";
-import { rootAround } from "./place.ts";
 
 interface WriteOptions {
   cwd?: string;
@@ -62,8 +61,9 @@ export async function set(name: string, value: string, options: WriteOptions): P
   const home = agentHome();
   say(`Set ${name} in ${await changeSetting(home, await chosenRoot(options), name, value)}.`);
 
+  const tree = await treeIfAny(options.cwd);
   // A project's broken file is no reason to call the change a failure.
-  const { settings } = await explainConfig(home, await rootAround(options.cwd)).catch(() => ({ settings: [] }));
+  const { settings } = await explainConfig(home, tree?.root).catch(() => ({ settings: [] }));
   const own = settings.filter(({ key }) => `${key}.`.startsWith(`${name}.`));
   const written = own.filter(({ source }) => source === (options.project ? "project" : "user"));
   const [winner] = own.filter(({ source }) => source !== "default");

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { userConfigPath } from "../../config/load.ts";
 import { agentHome } from "../../home.ts";
 import { setLanguage, t } from "../language.ts";
 import type { SlashCommand } from "./list.ts";
@@ -17,7 +17,7 @@ export const lang: SlashCommand = {
     if (language !== "en" && language !== "zh") return;
     setLanguage(language);
     const { saveSettings } = await import("../../config/save.ts");
-    saveSettings(join(agentHome(), "config.yaml"), [[["ui", "language"], language]]);
+    saveSettings(userConfigPath(agentHome()), [[["ui", "language"], language]]);
     transcript.note(t("The interface is now in English.", "界面已切换为中文。"));
   },
 };
