@@ -15,7 +15,7 @@ type Check = () => Promise<string>;
 async function checkModel(): Promise<string> {
   const operator = await settingsHere();
   if (operator.model) return tryModel(operator, operator.model);
-  throw new Error("None is chosen. Set AGENT_MODEL, like openai/gpt-5, or `model:` in config.yaml.");
+  throw new Error("None is chosen. Run `agent` to choose one, or set AGENT_MODEL, like openai/gpt-5.");
 }
 
 async function checkEngine(): Promise<string> {

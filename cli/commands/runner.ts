@@ -28,7 +28,9 @@ export default async function runner({
   const transport = remoteTransport(remote);
   const token = process.env.AGENT_RUNNER_TOKEN?.trim();
   if (!token)
-    throw new UsageError("A runner needs a token. Set AGENT_RUNNER_TOKEN to the one that `agent serve` uses.");
+    throw new UsageError(
+      "A runner needs a token. Set AGENT_RUNNER_TOKEN, or AGENT_RUNNER_TOKEN_FILE to the file that `agent serve` names.",
+    );
   const home = agentHome();
   const config = await loadConfig(home);
   const { kubernetes } = config;

@@ -68,9 +68,10 @@ export default async function serve({ port, host }: { port: number; host: string
       leaseMs: settings.lease_seconds && settings.lease_seconds * 1000,
       log,
     });
-    print(
-      `Listening on ${describeAddress(server.address)}\nThe admin token is in ${admin.place}\nThe runner token is in ${runner.place}`,
-    );
+    const url = describeAddress(server.address);
+    print(`Listening on ${url}
+The admin token is in ${admin.place}. Sign in with: agent login ${url} --token
+The runner token is in ${runner.place}. Jobs wait until you start: agent runner --remote ${url}`);
     monitoring.readyWhen(() => true);
     await signalled;
     await server.close();

@@ -17,6 +17,7 @@ import { ProgressView } from "../output/progress.ts";
 import { locateTree } from "../tree/locate.ts";
 import { ApprovalPrompt } from "./approval-prompt.ts";
 import type { Delivered } from "./delivery.ts";
+import { explainWait } from "./explain-wait.ts";
 import { catchInterrupts } from "./interrupts.ts";
 import { type Submission, submit } from "./submit.ts";
 import { inTrace } from "./trace.ts";
@@ -134,6 +135,10 @@ async function accompany({ sessionId: session, seq, tree }: Submission, company:
 
   const view = new ProgressView();
   const approvals = new ApprovalPrompt(client, session, options.remote);
+  if (options.remote && !options.json) {
+    const show = options.onEvent ?? ((event: StreamEvent) => view.show(event));
+    explainWait(client, session, done.signal, (text) => show({ type: "progress", text }));
+  }
   let summary = emptySummary;
   let unapproved = 0;
   try {

@@ -15,7 +15,8 @@ export async function list(options: RemoteOption & { json?: boolean }): Promise<
 
 export async function add(name: string, options: RemoteOption & { admin?: boolean }): Promise<void> {
   await (await connect(options)).call("POST /v1/users", { body: { name, admin: options.admin } });
-  say(`Added ${name}. Give them a role with: agent projects set-role PROJECT ${name} member`);
+  const next = `agent projects set-role PROJECT ${name} member --remote ${options.remote}`;
+  say(`Added ${name}. Give them a role with: ${next}`);
 }
 
 const change = (body: { admin?: boolean; disabled?: boolean }, outcome: string) =>
