@@ -20,10 +20,10 @@ import { findInvocables } from "../extensions/commands.ts";
 import { agentHome } from "../home.ts";
 import { say } from "../output/print.ts";
 import { modeIn } from "../run/mode.ts";
-import { sessionsIn } from "../run/sessions-here.ts";
 import type { TaskOptions } from "../run/task.ts";
 import { locateTree } from "../tree/locate.ts";
 import { readAliases } from "./aliases.ts";
+import { listSessions } from "./list.ts";
 import { readEditorServers } from "./mcp-servers.ts";
 import { Paths } from "./paths.ts";
 import { EditorSession } from "./session.ts";
@@ -40,9 +40,9 @@ const explained =
       throw new RequestError(code, messageOf(error));
     });
 
-function treeAt(cwd: string) {
+function absolute(cwd: string) {
   if (!isAbsolute(cwd)) throw new UsageError(`The session's directory must be an absolute path, and is ${cwd}.`);
-  return locateTree(cwd);
+  return cwd;
 }
 
 /** Serves the Agent Client Protocol on stdin and stdout, until the editor closes them. */
@@ -57,7 +57,7 @@ export default async function acp(options: TaskOptions): Promise<void> {
   async function open(editor: AgentContext, client: Client, request: LoadSessionRequest, existing?: Session) {
     const { sessionId, cwd } = request;
     const { mcpServers, problems } = readEditorServers(request.mcpServers);
-    const tree = await treeAt(cwd);
+    const tree = await locateTree(absolute(cwd));
     const config = await loadConfig(agentHome(), tree.root, options);
     const commands = (await findInvocables(tree.root)).found
       .filter(({ unlisted, disabled }) => !unlisted && !disabled)
@@ -112,19 +112,9 @@ export default async function acp(options: TaskOptions): Promise<void> {
     )
     .onRequest(
       "session/list",
-      explained(async ({ params }) => {
-        const cwd = params.cwd ?? process.cwd();
-        const found = await sessionsIn(await connect(options), await treeAt(cwd));
-        const aliases = readAliases();
-        return {
-          sessions: found.map(({ id, title, updated_at }) => ({
-            sessionId: aliases.get(id) ?? id,
-            cwd,
-            title,
-            updatedAt: new Date(updated_at).toISOString(),
-          })),
-        };
-      }),
+      explained(async ({ params: { cwd } }) => ({
+        sessions: await listSessions(await connect(options), cwd ? absolute(cwd) : undefined),
+      })),
     )
     .onRequest(
       "session/prompt",

@@ -26,7 +26,7 @@ interface SessionParts {
   /** The editor's id for it. */
   sessionId: string;
   client: Client;
-  options: TaskOptions;
+  options: TaskOptions & { cwd: string };
   paths: Paths;
   mode: PermissionMode;
 }
@@ -141,7 +141,7 @@ export class EditorSession {
         this.unheard = Math.max(0, this.unheard - 1);
         throw error;
       });
-    if (isFirst && thread.session) keepAlias(this.parts.sessionId, thread.session.id);
+    if (isFirst && thread.session) keepAlias(this.parts.sessionId, thread.session.id, this.parts.options.cwd);
     return seq;
   }
 

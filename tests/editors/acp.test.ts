@@ -67,6 +67,11 @@ test("an editor drives a whole local session, and another loads it", async () =>
 
   const later = await openEditor(machine, [], model.env);
   expect((await later.agent.request("session/list", { cwd })).sessions).toMatchObject([{ sessionId }]);
+  // The agent runs in the home directory.
+  expect((await later.agent.request("session/list", {})).sessions).toContainEqual(
+    expect.objectContaining({ sessionId, cwd: folder }),
+  );
+  expect((await later.agent.request("session/list", { cwd: machine.root })).sessions).toEqual([]);
   await expect(later.load(sessionId, machine.project())).rejects.toThrow("works on another directory");
   await expect(later.load(crypto.randomUUID(), folder)).rejects.toThrow(/not found/i);
   await later.load(sessionId, folder);
