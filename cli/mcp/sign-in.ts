@@ -10,6 +10,7 @@ import {
   type OAuthDiscoveryState,
   type StoredOAuthClientInformation,
   type StoredOAuthTokens,
+  selectClientAuthMethod,
 } from "@modelcontextprotocol/client";
 import { EnvHttpProxyAgent, fetch, type RequestInit } from "undici";
 import { type HttpServer, McpLogin } from "../../protocol/mcp/servers.ts";
@@ -100,12 +101,14 @@ export async function signIn(server: HttpServer, { clientId, port = 0 }: SignInO
     await auth(provider, { ...flow, authorizationCode, iss: query.get("iss") ?? undefined });
     const { authorizationServerUrl: issuer, authorizationServerMetadata: metadata } = kept.found ?? {};
     const token_endpoint = metadata?.token_endpoint ?? new URL("/token", issuer).href;
+    // A renewal has no metadata to choose by.
+    const methods = metadata?.token_endpoint_auth_methods_supported ?? [];
     return McpLogin.parse({
       ...(kept.tokens && tokensOf(kept.tokens)),
       issuer,
       token_endpoint,
       resource: kept.resource,
-      client,
+      client: client && { ...client, token_endpoint_auth_method: selectClientAuthMethod(client, methods) },
     });
   } finally {
     listener.close().closeAllConnections();

@@ -25,6 +25,11 @@ const AnyResult = z.looseObject({});
 
 const isTimeout = (error: unknown) => error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout;
 
+/** The protocol asks for 404. Its reference server, and the many modelled on it, answer 400. */
+const isUnknownSession = (error: unknown) =>
+  error instanceof SdkHttpError &&
+  (error.status === 404 || (error.status === 400 && /no valid session id/i.test(error.message)));
+
 /** One process of a server, or one HTTP session with it. */
 export class Connection {
   private readonly client = new Client({ name: "drydock", version: manifest.version });
@@ -78,7 +83,7 @@ export class Connection {
       this.ended.throwIfAborted();
       if (error instanceof ProtocolError) throw error;
       if (isTimeout(error)) throw await this.afterSilence(timeout);
-      this.hasExpired = error instanceof SdkHttpError && error.status === 404 && !!this.client.transport?.sessionId;
+      this.hasExpired = isUnknownSession(error) && !!this.client.transport?.sessionId;
       this.end(error);
       throw error;
     }

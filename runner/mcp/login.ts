@@ -69,7 +69,7 @@ export class Login implements AuthProvider {
       metadata: { issuer, token_endpoint, authorization_endpoint: issuer, response_types_supported: ["code"] },
       clientInformation: client,
       refreshToken: refresh_token,
-      resource: resource === undefined ? undefined : new URL(resource),
+      resource,
       fetchFn: this.fetchFn,
     }).catch((error) => {
       throw new Error(`Its sign-in could not be renewed (${messageOf(error).slice(0, 300)}). ${next}`);

@@ -77,19 +77,20 @@ test("a stored token is added outside the sandbox, and one in the clear is refus
 
   await machine.run(["mcp", "secret", "WORK_TOKEN", "--host", host], { input: token });
   await agent("add", "work", url, "--header", `Authorization: Bearer \${WORK_TOKEN}`);
-  const tools = ["whoami", "forget", "whoami", "endless", "whoami", "drop"];
+  const tools = ["whoami", "forget", "whoami", "endless", "whoami", "forget", "whoami", "drop"];
   const { outputs, result } = await session(machine, cwd, [
     ...tools.map((tool) => use(`mcp__work__${tool}`)),
     bash("env"),
     answer(),
   ]);
   expect([...state.authorizations]).toEqual([`Bearer ${token}`]);
-  // After the server forgot its session, the call ran once.
+  // After the server forgot its session, and said so with 404 or with 400, the call ran once.
   expect(state.calls).toEqual(tools);
   expect(outputs[2]).toMatch(/^You sent Bearer /);
   expect(outputs[3]).toContain("a message of over 16 MiB");
   expect(outputs[4]).toMatch(/^You sent Bearer /);
-  expect(outputs[5]).toContain("broke off its answer");
+  expect(outputs[6]).toMatch(/^You sent Bearer /);
+  expect(outputs[7]).toContain("broke off its answer");
   expect(await logOf(result.session_id)).not.toContain(token);
 });
 

@@ -44,7 +44,11 @@ export async function protectedServer() {
       const serverInfo = { name: "protected", version: "1" };
       return reply({ protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo });
     }
-    if (!state.sessions.has(String(session))) return response.writeHead(404).end();
+    if (!state.sessions.has(String(session))) {
+      const error = { code: -32000, message: "Bad Request: No valid session ID provided" };
+      const isFirst = state.calls.filter((name) => name === "forget").length < 2;
+      return isFirst ? response.writeHead(404).end() : json(response, { jsonrpc: "2.0", id, error }, 400);
+    }
     if (id === undefined) return response.writeHead(202).end();
     if (method === "tools/list")
       return reply({ tools: ["whoami", "forget", "revoke", "endless", "drop"].map((name) => ({ name })) });
@@ -68,7 +72,8 @@ export async function protectedServer() {
       .update(form.get("code_verifier") ?? "")
       .digest("base64url");
     const isGood = form.has("code") ? proof === state.challenge : form.get("refresh_token") === state.refreshToken;
-    return isGood && form.get("client_id") === "registered" && form.get("resource") === `${origin}/mcp`;
+    const isOurs = form.get("client_id") === "registered" && form.get("client_secret") === "the-secret-of-the-client";
+    return isGood && isOurs && form.get("resource") === origin;
   }
 
   const server = createServer(testCertificate("127.0.0.1"), async (request, response) => {
@@ -77,7 +82,7 @@ export async function protectedServer() {
       case "/mcp":
         return serveMcp(request, response, body);
       case "/about":
-        return json(response, { resource: `${origin}/mcp`, authorization_servers: [origin] });
+        return json(response, { resource: origin, authorization_servers: [origin] });
       case "/.well-known/oauth-authorization-server":
         return json(response, {
           issuer: origin,
@@ -86,9 +91,14 @@ export async function protectedServer() {
           registration_endpoint: `${origin}/register`,
           response_types_supported: ["code"],
           code_challenge_methods_supported: ["S256"],
+          token_endpoint_auth_methods_supported: ["client_secret_post"],
         });
       case "/register":
-        return json(response, { ...JSON.parse(body), client_id: "registered" }, 201);
+        return json(
+          response,
+          { ...JSON.parse(body), client_id: "registered", client_secret: "the-secret-of-the-client" },
+          201,
+        );
       case "/token":
         return token(new URLSearchParams(body))
           ? json(response, issue())
