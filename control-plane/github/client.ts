@@ -154,7 +154,7 @@ function classify(route: string, failure: Failure): DrydockError {
   const { status = 500, response } = failure;
   const headers = response?.headers ?? {};
   const said = messageOf(failure).slice(0, 500);
-  const retryAfterSeconds = status === 403 || status === 429 ? limitedFor(status, headers, said) : undefined;
+  const retryAfterSeconds = limitedFor(status, headers, said);
   if (retryAfterSeconds !== undefined) {
     const message = `GitHub's rate limit is used up. Try again in ${retryAfterSeconds} s.`;
     return new DrydockError("rate_limited", message, { retryAfterSeconds });
@@ -168,6 +168,9 @@ function classify(route: string, failure: Failure): DrydockError {
 
 /** In the order that GitHub asks: Retry-After, the reset of an empty quota, else a minute. */
 function limitedFor(status: number, headers: Headers, said: string): number | undefined {
+  // Making comments and pull requests has a limit of its own, which is reported as a failed validation.
+  if (status === 422 && /was submitted too quickly|"code":"abuse"/.test(said)) return 60;
+  if (status !== 403 && status !== 429) return undefined;
   const after = Number(headers["retry-after"]);
   if (after >= 0) return after;
   const reset = Number(headers["x-ratelimit-reset"]);

@@ -272,6 +272,20 @@ describe("the client", () => {
     await expect(ask()).rejects.toMatchObject({ kind: "rate_limited", retryAfterSeconds: expect.closeTo(3000, -2) });
   });
 
+  test.each([
+    [{ code: "abuse" }, "rate_limited"],
+    [{ code: "unprocessable", message: "was submitted too quickly" }, "rate_limited"],
+    [{ code: "invalid" }, "conflict"],
+  ])("takes the failed validation %j for %s", async (error, kind) => {
+    site.intercept(`POST ${REPO}/pulls`, () => ({
+      status: 422,
+      body: { message: "Validation Failed", errors: [error] },
+    }));
+    const hasty = new GitHub({ api: site.api, token: () => site.token(), patienceSeconds: 0 });
+    const opening = hasty.request(`POST ${REPO}/pulls`, { ...site.repositories[0].name, head: "fix", base: "main" });
+    await expect(opening.finally(hasty.close)).rejects.toMatchObject({ kind });
+  });
+
   test("names the permission that a token lacks", async () => {
     const reader = clientWith(site.token({ permissions: { contents: "read", pull_requests: "read" } }));
     await expect(deliver(reader, withPull().offer)).rejects.toThrow("the permission pull_requests=write");
