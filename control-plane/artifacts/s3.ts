@@ -8,6 +8,7 @@ import {
   ListMultipartUploadsCommand,
   paginateListObjectsV2,
   S3Client,
+  S3ServiceException,
 } from "@aws-sdk/client-s3";
 import { Upload } from "@aws-sdk/lib-storage";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
@@ -19,6 +20,15 @@ export interface S3Location {
 }
 
 const named = (error: unknown, ...names: string[]) => error instanceof Error && names.includes(error.name);
+
+/** An answer to HEAD has no body, so the SDK calls any refusal "UnknownError". */
+function whyNoBucket(error: unknown): string {
+  if (!(error instanceof S3ServiceException)) return messageOf(error);
+  const status = error.$metadata.httpStatusCode;
+  if (status === 403) return "403: the key is wrong, or lacks s3:ListBucket on the whole bucket";
+  const region = error.$response?.headers["x-amz-bucket-region"];
+  return region ? `${status}: it is in ${region}, which AWS_REGION must name` : `it answered ${status}`;
+}
 
 /** The endpoint, region and credentials come from the standard AWS_* variables. */
 export async function openS3({ bucket: Bucket, prefix = "" }: S3Location): Promise<Blobs> {
@@ -39,15 +49,17 @@ export async function openS3({ bucket: Bucket, prefix = "" }: S3Location): Promi
   });
   const object = (key: string) => ({ Bucket, Key: prefix.replace(/[^/]$/, "$&/") + key });
 
-  function refuse(cause: unknown): never {
+  function refuse(cause: unknown, why = messageOf(cause)): never {
     if (cause instanceof DrydockError) throw cause;
-    const message = `The control plane cannot use the S3 bucket ${Bucket} (${messageOf(cause)}). Check the AWS_* settings and that the store is running.`;
+    const message = `The control plane cannot use the S3 bucket ${Bucket} (${why}). Check the AWS_* settings and that the store is running.`;
     throw new DrydockError("unavailable", message, { cause });
   }
 
   await client
     .send(new HeadBucketCommand({ Bucket }))
-    .catch((error) => (named(error, "NotFound") ? client.send(new CreateBucketCommand({ Bucket })) : refuse(error)))
+    .catch((error) =>
+      named(error, "NotFound") ? client.send(new CreateBucketCommand({ Bucket })) : refuse(error, whyNoBucket(error)),
+    )
     .catch((error) => named(error, "BucketAlreadyOwnedByYou", "OperationAborted") || refuse(error));
 
   return {
