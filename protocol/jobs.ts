@@ -43,6 +43,8 @@ export const Job = Lease.extend({
   image: z.string().nullable(),
   /** The operator's policy, narrowed by the session's restriction. */
   policy: Policy,
+  /** Of a job on a fork's code, whose `policy` closes private addresses: what judges the host of its own repository. */
+  source_egress: Policy.shape.egress.unwrap().optional(),
   /** The project trusts the config of the session's repository. */
   trusted: z.boolean(),
   /** The `grantKey` of each subject that somebody allowed "always". */

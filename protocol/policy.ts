@@ -16,7 +16,7 @@ export const EgressRule = z.strictObject({
   /** Naming methods or paths makes the proxy open TLS to this host. */
   methods: z.array(pattern).max(20).optional(),
   paths: z.array(pattern).max(100).optional(),
-  /** Keeps an allow rule from opening a private address. It is set on each that a repository adds on a server. */
+  /** Keeps an allow rule from opening a private address. It is set on a repository's on a server, and is a fork's default. */
   public_only: z.boolean().optional(),
 });
 export type EgressRule = z.infer<typeof EgressRule>;

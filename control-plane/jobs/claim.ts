@@ -103,6 +103,7 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
   const projects = projectPolicy(operator.policy, asked.policy);
   const policy = await withTrusted(tx, projects, session.project, state.repository_config);
   const settings: RunSettings = JSON.parse(asked.settings);
+  const restricted = restrict(policy, settings.restriction);
   const { model } = asked;
   const workspace = workspaceOf(session);
   draft.writes.push(takeTurn(tx, session.owner));
@@ -124,7 +125,8 @@ async function startRun({ operators }: Claiming, draft: Draft, runner: Claimant)
     endpoint: Object.entries(operator.providers).find(([name]) => model.startsWith(`${name}/`))?.[1] ?? null,
     models: offerModels(operator, model, operators.local),
     image: operator.image ?? null,
-    policy: forSource(restrict(policy, settings.restriction), workspace),
+    policy: forSource(restricted, workspace),
+    source_egress: isForeign(workspace) ? restricted.egress : undefined,
     trusted: policy !== projects,
     granted: [...grants.map((grant) => grant.key), ...(state.tie?.granted ?? [])],
     budgeted: await startMeter(draft, pricesFor(operator, model)),

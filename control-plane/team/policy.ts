@@ -8,11 +8,16 @@ export const projectPolicy = (operators: Policy, own: string | null): Policy => 
 
 export const isForeign = (source: WorkspaceSource) => source.kind === "git" && source.foreign === true;
 
-/** For code that may be a fork's: nothing that a secret opens, and no forward to an inner service. */
+/** For code that may be a fork's: nothing that a secret opens, and no private address unless its rule says so. */
 export function forSource(policy: Policy, source: WorkspaceSource): Policy {
   if (!isForeign(source)) return policy;
-  const registries = policy.egress.registries.filter(({ secret }) => !secret);
-  return { ...policy, egress: { ...policy.egress, credentials: [], forwards: [], registries } };
+  const closed = <Rule extends { public_only?: boolean }>(rule: Rule) => ({
+    ...rule,
+    public_only: rule.public_only ?? true,
+  });
+  const allow = policy.egress.allow.map(closed);
+  const registries = policy.egress.registries.filter(({ secret }) => !secret).map(closed);
+  return { ...policy, egress: { ...policy.egress, allow, credentials: [], forwards: [], registries } };
 }
 
 /** Adds what the repository config with this digest asks for, if the project trusts it. If not, gives `policy` itself. */

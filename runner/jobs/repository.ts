@@ -1,9 +1,12 @@
 import type { EventOf } from "../../protocol/events.ts";
-import type { GitAuthor } from "../../protocol/workspace.ts";
+import { hostedUrl } from "../../protocol/git-url.ts";
+import type { Job } from "../../protocol/jobs.ts";
+import type { GitAuthor, WorkspaceSource } from "../../protocol/workspace.ts";
 import { vetHost } from "../egress/decide.ts";
 import { authorNamed } from "../sources/author.ts";
 import { sendGitSource } from "../sources/git-url.ts";
 import { pushChanges } from "../sources/push.ts";
+import { hostOf } from "../sources/remote.ts";
 import { authoritiesOf } from "./authorities.ts";
 import type { EnvironmentParts } from "./environment.ts";
 
@@ -11,13 +14,19 @@ type Parts = Pick<EnvironmentParts, "job" | "runner" | "lease" | "journal" | "si
 
 const SUBJECT_LENGTH = 72;
 
-const reachOf = ({ job, runner, lease, signal }: Parts) => ({
+/** A fork's code may come from a private host, but its submodules lead to no other. */
+export function egressToFetch(job: Pick<Job, "policy" | "source_egress">, source: WorkspaceSource, host: string) {
+  const own = job.source_egress && source.kind === "git" && hostedUrl(source.url);
+  return (own && hostOf(own) === host && job.source_egress) || job.policy.egress;
+}
+
+const reachOf = ({ job, runner, lease, journal, signal }: Parts) => ({
   client: lease.client,
   sessionId: job.session_id,
   project: job.project,
   cacheDir: runner.mirrors,
   allowLocal: runner.local,
-  vetHost: (host: string, port: number) => vetHost(job.policy.egress, host, port),
+  vetHost: (host: string, port: number) => vetHost(egressToFetch(job, journal.state.source, host), host, port),
   extraCa: authoritiesOf(job, runner),
   signal,
 });

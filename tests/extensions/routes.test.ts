@@ -2,6 +2,8 @@ import { expect, it } from "vitest";
 import { extensionsAfter } from "../../protocol/extensions.ts";
 import { OperatorSettings } from "../../protocol/operator.ts";
 import { sha256Of } from "../../protocol/sha256.ts";
+import { check } from "../../runner/egress/decide.ts";
+import { egressToFetch } from "../../runner/jobs/repository.ts";
 import { onEachDatabase } from "../control-plane/databases.ts";
 import { type claim, finished, logOf, prompt, said, startJob, submit } from "../control-plane/driver.ts";
 import type { TestPlane } from "../support/control-plane.ts";
@@ -53,6 +55,27 @@ onEachDatabase((start) => {
     expect([own.job.web_search, await tokenOf(own)]).toEqual([web_search, "the owner's token"]);
     const foreign = await startJob(plane, {}, { workspace: { ...workspace, foreign: true } });
     expect([foreign.job.web_search, await tokenOf(foreign)]).toEqual([undefined, undefined]);
+  });
+
+  it("opens a private address to a fork's code only by a rule that says so, and to fetch that code", async () => {
+    const allow = [{ host: "10.0.0.0/24" }, { host: "10.0.1.1", public_only: false }, { host: "docs.example" }];
+    const registries = [{ kind: "npm", url: "https://10.0.2.1/npm" }];
+    const policy = { egress: { allow, registries } };
+    const plane = await start({ operator: OperatorSettings.parse({ model: "openai/scripted", policy }) });
+    async function reach(foreign?: true) {
+      const workspace = { kind: "git", url: "https://10.0.0.1/app.git", foreign } as const;
+      const { job } = await startJob(plane, {}, { workspace });
+      const allows = (egress: any) => (host: string) => check(egress, `https://${host}/npm/a`).verdict === "allow";
+      return {
+        sandbox: ["10.0.0.1", "10.0.1.1", "10.0.2.1", "docs.example"].filter(allows(job.policy.egress)),
+        fetches: ["10.0.0.1", "10.0.0.2"].filter((host) => allows(egressToFetch(job, workspace, host))(host)),
+      };
+    }
+    expect(await reach()).toEqual({
+      sandbox: ["10.0.0.1", "10.0.1.1", "10.0.2.1", "docs.example"],
+      fetches: ["10.0.0.1", "10.0.0.2"],
+    });
+    expect(await reach(true)).toEqual({ sandbox: ["10.0.1.1", "docs.example"], fetches: ["10.0.0.1"] });
   });
 
   it("stores a pack once for the sessions of one source, and lends it to no other", async () => {
