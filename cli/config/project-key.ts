@@ -27,7 +27,7 @@ async function obstacle(root: string, { include = [] }: Config, otherAddress?: s
   if (otherAddress) return `it belongs to that file's ${otherAddress}, which is never read. Export that variable.`;
   const included = include.length > 0 && (await matcher(include.join("\n"))).ignores(".env");
   if (!included && (await isIgnored(root, ".env"))) return undefined;
-  return "the file would be copied into the sandbox. Have git ignore it, and keep it out of `include`.";
+  return "the file would be copied into the sandbox. Keep it out of git and out of `include`.";
 }
 
 /** What a local run of `model` gets. If the environment lacks its key, a trusted project's `.env` may supply that. */

@@ -9,6 +9,7 @@ import { loadConfig } from "../config/load.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 import { withTemporaryFolder } from "../temporary-folder.ts";
+import { isEnvFile } from "../tree/ignored.ts";
 import { locateTree } from "../tree/locate.ts";
 import { type RepairOptions, type RepairResult, runRepair } from "./run.ts";
 
@@ -30,8 +31,10 @@ async function copyBase(root: string, copy: string, { commit, uncommitted }: Pre
   }
   await git(copy, ["init", "--quiet"]);
   const repository = existsSync(join(root, ".git")) ? [] : [`--git-dir=${copy}/.git`, "--work-tree=."];
-  const listed = await git(root, [...repository, "ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
-  for (const path of listed.split("\0")) {
+  const listed = await git(root, [...repository, "ls-files", "-zt", "--cached", "--others", "--exclude-standard"]);
+  for (const record of listed.split("\0")) {
+    const path = record.slice(2);
+    if (record[0] === "?" && isEnvFile(path)) continue;
     if (!path || !lstatSync(join(root, path), { throwIfNoEntry: false })) continue;
     cpSync(join(root, path), join(copy, path), { recursive: true, verbatimSymlinks: true });
   }

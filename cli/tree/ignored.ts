@@ -1,10 +1,19 @@
 import { readFileSync } from "node:fs";
-import { asRecords, gitBytes } from "../../runner/sources/git.ts";
+import { asRecords, type GitOptions, gitBytes } from "../../runner/sources/git.ts";
 import { childOf, foldersAbove, onDisk, statOf } from "./paths.ts";
 import { repositoryAt, userGit } from "./repository.ts";
 
 /** What a folder without git leaves out, unless a .gitignore there says otherwise. */
 export const DEFAULT_IGNORES = ".env\n.env.*\nnode_modules\n.venv\n__pycache__\n";
+
+/** Such a file holds keys, so one that git does not track counts as ignored. Templates hold none. */
+export const isEnvFile = (path: string) =>
+  /(?:^|\/)\.env(?:\.[^/]*)?$/.test(path) && !/\.(?:example|sample|template|dist)$/.test(path);
+
+async function tracksEnvFile(options: GitOptions, path: string): Promise<boolean> {
+  const tracked = await gitBytes(["ls-files", "-z", "--", ":(glob)**/.env*"], options);
+  return tracked.toString("latin1").split("\0").includes(path);
+}
 
 /** A matcher of tree paths. `rules` is in gitignore's syntax, with one character for each byte. */
 export async function matcher(rules: string) {
@@ -18,8 +27,10 @@ export async function isIgnored(root: string, path: string): Promise<boolean> {
   const top = folders.findLast((folder) => repositoryAt(onDisk(root, folder).toString()));
   if (top !== undefined) {
     if (top && (await isIgnored(root, top))) return true;
-    const input = asRecords([`./${path.slice(top ? top.length + 1 : 0)}`]);
-    const options = { ...userGit(onDisk(root, top).toString()), input, answers: (code: number) => code === 1 };
+    const [repository, inside] = [userGit(onDisk(root, top).toString()), path.slice(top ? top.length + 1 : 0)];
+    const isFolder = () => statOf(onDisk(root, path))?.isDirectory();
+    if (isEnvFile(path) && !isFolder()) return !(await tracksEnvFile(repository, inside));
+    const options = { ...repository, input: asRecords([`./${inside}`]), answers: (code: number) => code === 1 };
     return (await gitBytes(["check-ignore", "-z", "--stdin"], options)).length > 0;
   }
   let ignored = (await matcher(DEFAULT_IGNORES)).ignores(path);

@@ -1,7 +1,7 @@
 import { isWithin, toTreePath } from "../../protocol/tree-paths.ts";
 import { type GitOptions, gitRecords, userEnvironment } from "../../runner/sources/git.ts";
 import { TreeSize } from "../../runner/sources/tree-size.ts";
-import { matcher } from "./ignored.ts";
+import { isEnvFile, matcher } from "./ignored.ts";
 import { childOf, onDisk, statOf } from "./paths.ts";
 import { repositoryAt, userGit } from "./repository.ts";
 import type { Shadow } from "./shadow.ts";
@@ -17,7 +17,7 @@ export function listerFor(shadow: Shadow, folder: string): GitOptions {
   return { cwd: top, env: { ...userEnvironment(), GIT_DIR: shadow.path, GIT_WORK_TREE: top }, config };
 }
 
-/** What git tracks or would track, and what `include` names. Some of these paths may not be files on disk. */
+/** What git tracks or would track, less untracked `.env` files, and what `include` names. Some may not be files on disk. */
 export async function listFiles(shadow: Shadow, include: readonly string[]): Promise<string[]> {
   const { root, homeInTree } = shadow;
   const included = include.length > 0 ? await matcher(toTreePath(include.join("\n"))) : null;
@@ -26,6 +26,7 @@ export async function listFiles(shadow: Shadow, include: readonly string[]): Pro
 
   async function listRepository(top: string) {
     const options = listerFor(shadow, top);
+    const hasGit = !options.env.GIT_DIR;
     const nested = new Set<string>();
     const found = (path: string) => {
       if (homeInTree !== null && isWithin(path, homeInTree)) return;
@@ -43,7 +44,8 @@ export async function listFiles(shadow: Shadow, include: readonly string[]): Pro
       for (const record of records) {
         const path = childOf(top, record.slice(record[0] === "?" ? 2 : record.indexOf("\t") + 1));
         const outsideSparseCheckout = record[0] === "S" && !statOf(onDisk(root, path));
-        if (!outsideSparseCheckout) found(path);
+        const holdsKeys = hasGit && record[0] === "?" && isEnvFile(path) && !included?.ignores(path);
+        if (!outsideSparseCheckout && !holdsKeys) found(path);
         if (record[0] !== "?" && record.startsWith("160000", 2)) nested.add(path);
       }
     }

@@ -4,7 +4,7 @@ import { afterAll, expect, test } from "vitest";
 import { columnsOf } from "../../cli/output/width.ts";
 import { startPlane } from "../control-plane/databases.ts";
 import { claim, logOf } from "../control-plane/driver.ts";
-import { writeFiles } from "../support/agent.ts";
+import { git, writeFiles } from "../support/agent.ts";
 import { ADMIN_TOKEN } from "../support/control-plane.ts";
 import { answer, script } from "../support/scenario.ts";
 import { Laptop } from "./laptop.ts";
@@ -85,8 +85,9 @@ test("a trusted project's .env gives the model's key, and nothing else", async (
   await remote.stop("SIGKILL");
   expect(JSON.stringify([job, await logOf(plane, session)])).not.toContain(model.env.OPENAI_API_KEY);
 
-  writeFiles(cwd, { ".gitignore": "" });
+  git(cwd, "add", "--force", ".env");
   expect(await check()).toContain("would be copied into the sandbox");
+  git(cwd, "rm", "--cached", ".env");
 
   // The key is for the address beside it, and must not go to another.
   const openai = `OPENAI_API_KEY=${model.env.OPENAI_API_KEY}\n`;

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { isIgnored } from "../../cli/tree/ignored.ts";
 import { locateTree } from "../../cli/tree/locate.ts";
 import { sendTree } from "../../cli/tree/send.ts";
 import { GiB, sizeLimits } from "../../protocol/limits.ts";
@@ -59,6 +60,17 @@ describe("a snapshot holds", () => {
     expect((await send(project)).paths).toEqual([".gitignore", "tracked.log"]);
     const { paths } = await send(project, { include: ["北/", "*.log"] });
     expect(paths).toEqual([".gitignore", "a.log", Buffer.from("build/北/x").toString("latin1"), "tracked.log"]);
+  });
+
+  test("no untracked .env, though git would track it, unless it is included", async () => {
+    const project = Project.committed({ "北/.env.test": "" });
+    const keys = [".env", "a/.env.local"];
+    project.write(Object.fromEntries([...keys, ".env.example", "a.env"].map((path) => [path, "KEY=1"])));
+    const sent = [".env.example", "a.env", Buffer.from("北/.env.test").toString("latin1")];
+    expect((await send(project)).paths).toEqual(sent);
+    const ignored = await Promise.all([...keys, ...sent].map((path) => isIgnored(project.root, path)));
+    expect(ignored).toEqual([true, true, false, false, false]);
+    expect((await send(project, { include: ["/.env"] })).paths).toEqual([".env", ...sent]);
   });
 
   test("a folder without git, less its secrets, its dependencies and Drydock's own state", async () => {
