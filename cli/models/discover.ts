@@ -2,13 +2,9 @@ import type { z } from "zod";
 import { entryFor, idOf, providerOf } from "../../protocol/models/names.ts";
 import type { ModelSettings } from "../../protocol/models/settings.ts";
 import type { OperatorSettings } from "../../protocol/operator.ts";
+import { ask, entriesIn, type LocalServer, load, loadedSize } from "../../runner/models/ollama.ts";
 
 type Operator = z.input<typeof OperatorSettings>;
-type Endpoint = { base_url: string; api_key?: string };
-
-const WAIT_MS = 1500;
-const LOAD_MS = 120_000;
-const MOST_MODELS = 200;
 
 interface Found extends ModelSettings {
   id: string;
@@ -16,35 +12,14 @@ interface Found extends ModelSettings {
   context?: unknown;
 }
 
-type Entry = Record<string, unknown>;
-
-/** A server that is not running, or is something else, has nothing to say. */
-async function ask({ base_url, api_key }: Endpoint, path: string, body?: object, waitMs = WAIT_MS): Promise<Entry> {
-  try {
-    const reply = await fetch(base_url.replace(/(\/v1)?\/?$/, "") + path, {
-      ...(body && { method: "POST", body: JSON.stringify(body) }),
-      headers: { "content-type": "application/json", ...(api_key && { authorization: `Bearer ${api_key}` }) },
-      redirect: "error",
-      signal: AbortSignal.timeout(waitMs),
-    });
-    return Object(await reply.json());
-  } catch {
-    return {};
-  }
-}
-
-const entriesIn = (list: unknown): Entry[] => (Array.isArray(list) ? list.slice(0, MOST_MODELS).map(Object) : []);
-
-async function askOllama(endpoint: Endpoint, only?: string): Promise<Found[]> {
-  // It tells the size only of a loaded model, and silently cuts a longer prompt. The run would wait for this anyway.
-  if (only) await ask(endpoint, "/api/generate", { model: only, stream: false }, LOAD_MS);
+async function askOllama(endpoint: LocalServer, only?: string): Promise<Found[]> {
+  if (only) await load(endpoint, only);
   const running = ask(endpoint, "/api/ps");
   const ids = only ? [only] : entriesIn((await ask(endpoint, "/api/tags")).models).map(({ name }) => String(name));
   return Promise.all(
     ids.map(async (id) => {
       const { capabilities, parameters } = await ask(endpoint, "/api/show", { model: id });
-      const loaded = entriesIn((await running).models).find(({ name }) => name === id || name === `${id}:latest`);
-      const context = loaded?.context_length ?? Number(/^num_ctx\s+(\d+)/m.exec(String(parameters))?.[1]);
+      const context = loadedSize(await running, id) ?? Number(/^num_ctx\s+(\d+)/m.exec(String(parameters))?.[1]);
       if (!Array.isArray(capabilities)) return { id, context };
       return {
         id,
@@ -57,7 +32,7 @@ async function askOllama(endpoint: Endpoint, only?: string): Promise<Found[]> {
 }
 
 /** It gives every model function calling, by a prompt of its own where the model has none. */
-async function askLmStudio(endpoint: Endpoint): Promise<Found[]> {
+async function askLmStudio(endpoint: LocalServer): Promise<Found[]> {
   const { models } = await ask(endpoint, "/api/v1/models");
   return entriesIn(models).map(({ key, loaded_instances, capabilities }) => ({
     id: String(key),

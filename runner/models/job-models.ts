@@ -11,6 +11,7 @@ import { connectEmbedder } from "./embeddings.ts";
 import { ModelError } from "./errors.ts";
 import { withFallback } from "./fallback.ts";
 import type { Embedder, SizedModel } from "./model.ts";
+import { isOllama, refusingOverflow } from "./ollama.ts";
 
 export interface ModelParts extends BudgetParts {
   job: Pick<Job, "session_id" | "budgeted" | "model" | "models">;
@@ -53,13 +54,14 @@ export class JobModels {
       if (usage) this.parts.log.emit({ type: "model_used", model: name, purpose: "withheld", usage });
       throw error;
     };
-    return {
+    const sized: SizedModel = {
       name,
       contextTokens: contextOf(known, name),
       maxOutputTokens,
       respond: (request) =>
         measured("model_request", () => held.respond(request)).then((reply) => ({ ...reply, model }), countWithheld),
     };
+    return isOllama(name, endpoint) ? refusingOverflow(sized, endpoint) : sized;
   }
 
   /** For work outside the conversation: the small model, else the main one. It logs its own use, as `model_used`. */

@@ -66,6 +66,36 @@ async function jobWith(mainAnswers: Answer[], otherAnswers: Answer[], choices: o
   return { main, other, job, secrets, models, request, step, spent };
 }
 
+test("a server's Ollama is asked for its context size, and gets no request that it would cut", async () => {
+  const loaded: object[] = [];
+  const ollama = await provider([
+    (response, { incoming, body }) => {
+      if (incoming.url === "/v1/chat/completions") return answers("Here.")(response);
+      if (incoming.url === "/api/generate") loaded.push({ name: `${body.model}:latest`, context_length: 4096 });
+      response.end(JSON.stringify({ models: loaded }));
+    },
+  ]);
+  const operator = OperatorSettings.parse({ model: "ollama/gemma", providers: { ollama: { base_url: ollama.url } } });
+  const { job, client } = await startJob(await startPlane({ operator }), { settings: { model: "ollama/gemma" } });
+  const log = { emit() {}, async durable() {} };
+  const models = new JobModels({ job, client, run: { budgetChanges: 0 }, log, endpoints: operator.providers });
+  const { signal } = new AbortController();
+  const send = (text: string) =>
+    models.main().respond({ system: "", messages: [{ role: "user", text }], tools: [], signal, onEvent() {} });
+
+  await expect(send("word ".repeat(4000))).rejects.toMatchObject({
+    kind: "context_overflow",
+    message: expect.stringContaining("about 5000 tokens, and it holds 4096"),
+  });
+  expect(models.main().contextTokens).toBe(4096);
+  expect(await send("word ".repeat(2000))).toMatchObject({ text: "Here." });
+  expect(ollama.requests.map(({ incoming }) => incoming.url)).toEqual([
+    "/api/generate",
+    "/api/ps",
+    "/v1/chat/completions",
+  ]);
+});
+
 test("the fallback takes over and stays, with its own key, context and price", async () => {
   const choices = { fallback_model: "other/m", context_tokens: { "other/m": 9000 } };
   const { main, other, job, secrets, models, step, spent } = await jobWith([busy], [answers("Here.")], choices);
