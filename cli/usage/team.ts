@@ -60,7 +60,9 @@ function declareTokens(group: Command): void {
     .option("--expires <after>", "like 30d or 12h (default: 90d)", seconds)
     .option("--json", "print JSON")
     .action(running(tokens, "create"));
-  serverCommand(group, "revoke <id>", "revoke a token, and end what it has open").action(running(tokens, "revoke"));
+  serverCommand(group, "revoke <id>", "revoke a token, and end what it has open and what was made with it")
+    .option("--keep-made", "keep the tokens, schedules and webhooks that were made with it")
+    .action(running(tokens, "revoke"));
 }
 
 export function declareGrants(policyGroup: Command): void {

@@ -5,6 +5,7 @@ import type { Plane } from "../plane.ts";
 import { readProject } from "../team/projects.ts";
 import { lockUser } from "../team/users.ts";
 import type { UserCaller } from "./callers.ts";
+import { stopMadeWith } from "./made-with.ts";
 import { requireRole, usualProjectOf } from "./rights.ts";
 import { describeToken, endTokens, issueToken, leasedWith } from "./tokens.ts";
 
@@ -15,17 +16,20 @@ function requireUnconfined({ confinedTo }: UserCaller): void {
 
 export function tokenRoutes(plane: Plane) {
   const { database, sessions } = plane;
-  const revoke = (caller: UserCaller, id: string) =>
+  const revoke = (caller: UserCaller, id: string, alone: boolean) =>
     sessions.transact(async (tx, open) => {
       const token = await tx.selectFrom("tokens").selectAll().where("id", "=", id).executeTakeFirst();
       if (!token || !(caller.admin || token.owner === caller.name)) {
         throw new DrydockError("not_found", `You have no token ${id}. List them with \`agent tokens\`.`);
       }
       await database.excludeReplicas(tx);
-      const leased = (await leasedWith(tx, [id]).execute()).map((session) => session.id);
-      await endTokens(plane, tx, [id], (await sessions.lock(tx, leased)).map(open));
-      await audit(tx, caller, "token.revoke", id, { user: token.owner, label: token.label });
-      return {};
+      const made = alone ? { tokens: [], schedules: [], webhooks: [] } : await stopMadeWith(plane, tx, caller, id);
+      const ids = [id, ...made.tokens];
+      const ended = await tx.selectFrom("tokens").select(["id", "owner", "label"]).where("id", "in", ids).execute();
+      const leased = (await leasedWith(tx, ids).execute()).map((session) => session.id);
+      await endTokens(plane, tx, ids, (await sessions.lock(tx, leased)).map(open));
+      for (const { id, owner, label } of ended) await audit(tx, caller, "token.revoke", id, { user: owner, label });
+      return made;
     });
 
   return {
@@ -38,7 +42,7 @@ export function tokenRoutes(plane: Plane) {
     }),
 
     "POST /v1/logout"({ caller }) {
-      if (caller.token.expiresAt !== null) return revoke(caller, caller.token.id);
+      if (caller.token.expiresAt !== null) return revoke(caller, caller.token.id, true).then(() => ({}));
       throw new DrydockError("conflict", "The first admin token cannot be revoked. Change AGENT_ADMIN_TOKEN instead.");
     },
 
@@ -61,6 +65,12 @@ export function tokenRoutes(plane: Plane) {
       const latest = (!caller.admin && caller.token.expiresAt) || Number.POSITIVE_INFINITY;
       const expires_at = Math.min(Date.now() + seconds * 1000, latest);
       return database.sql.transaction().execute(async (tx) => {
+        // A revocation either finds the new token, or has already ended the one that asks.
+        await database.excludeReplicas(tx);
+        const maker = tx.selectFrom("tokens").select("id").where("id", "=", caller.token.id);
+        if (caller.token.expiresAt !== null && !(await maker.executeTakeFirst())) {
+          throw new DrydockError("unauthenticated", "This token has just been revoked. Run `agent login`.");
+        }
         if ((await lockUser(database, tx, user)).disabled) {
           throw new DrydockError("conflict", `${user} is disabled. Enable them first with \`agent users enable\`.`);
         }
@@ -75,9 +85,9 @@ export function tokenRoutes(plane: Plane) {
       });
     },
 
-    "DELETE /v1/tokens/{token}"({ caller, params }) {
+    "DELETE /v1/tokens/{token}"({ caller, params, query }) {
       requireUnconfined(caller);
-      return revoke(caller, params.token);
+      return revoke(caller, params.token, query.made === "keep");
     },
 
     "POST /v1/keys/rotate": ({ caller }) =>

@@ -19,6 +19,13 @@ function webhooksOf(sql: Sql, { name, confinedTo }: UserCaller) {
   return own.select(["id", "host", "format", "last_at", "last_problem", "created_at"]);
 }
 
+export async function removeWebhook({ secrets }: Plane, tx: Sql, caller: UserCaller, webhook: string): Promise<void> {
+  await tx.deleteFrom("webhook_deliveries").where("webhook", "=", webhook).execute();
+  await tx.deleteFrom("webhooks").where("id", "=", webhook).execute();
+  await secrets.dropOwn(tx, WEBHOOK_SECRETS, webhook);
+  await audit(tx, caller, "webhook.remove", webhook);
+}
+
 export function webhookRoutes(plane: Plane) {
   const { database, secrets } = plane;
   const { sql } = database;
@@ -60,10 +67,7 @@ export function webhookRoutes(plane: Plane) {
     "DELETE /v1/webhooks/{webhook}": ({ caller, params: { webhook } }) =>
       sql.transaction().execute(async (tx) => {
         if (!(await webhooksOf(tx, caller).where("id", "=", webhook).executeTakeFirst())) return {};
-        await tx.deleteFrom("webhook_deliveries").where("webhook", "=", webhook).execute();
-        await tx.deleteFrom("webhooks").where("id", "=", webhook).execute();
-        await secrets.dropOwn(tx, WEBHOOK_SECRETS, webhook);
-        await audit(tx, caller, "webhook.remove", webhook);
+        await removeWebhook(plane, tx, caller, webhook);
         return {};
       }),
   } satisfies Partial<Handlers>;

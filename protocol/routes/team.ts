@@ -95,7 +95,12 @@ export const teamRoutes = {
     body: NewToken,
     reply: IssuedToken,
   },
-  "DELETE /v1/tokens/{token}": { summary: "Revoke a token", access: ["writer"], reply: Done },
+  "DELETE /v1/tokens/{token}": {
+    summary: "Revoke a token. Of what was made with it, tokens are revoked, schedules paused and webhooks removed",
+    access: ["writer"],
+    query: z.object({ made: z.enum(["end", "keep"]).default("end") }),
+    reply: z.object({ tokens: z.array(z.string()), schedules: z.array(z.string()), webhooks: z.array(z.string()) }),
+  },
   "POST /v1/keys/rotate": {
     summary: "Sign job tokens with a new key. The old ones retire when all that they signed has expired",
     access: ["admin"],

@@ -7,7 +7,7 @@ import { RateLimits } from "../../protocol/sign-in.ts";
 import { onEachDatabase, startPlane } from "../control-plane/databases.ts";
 import { claim, logOf, notice, openStream, prompt, read, refused, startJob, submit } from "../control-plane/driver.ts";
 import type { TestPlane } from "../support/control-plane.ts";
-import { addProjects, addUser, type Holder, tokenFor } from "./team.ts";
+import { addProjects, addUser, type Holder, newSession, tokenFor } from "./team.ts";
 
 const follow = (plane: TestPlane, session: string, { token }: Holder) =>
   openStream(plane, `/v1/sessions/${session}/stream`, token);
@@ -102,6 +102,32 @@ onEachDatabase((start) => {
     expect(await waiting).toMatchObject(refused("unauthenticated"));
     await expect(held.heartbeat()).rejects.toMatchObject(refused("lease_lost"));
     expect((await claim(plane)).job).toMatchObject({ session_id: held.session, epoch: 2 });
+  });
+
+  it("ends what was made with a revoked token, through a token that has gone, unless asked to keep it", async () => {
+    const plane = await start();
+    const holder = await addUser(plane, "owner", { default: "member" });
+    async function chain() {
+      const first = await tokenFor(plane, { user: "owner" });
+      const middle = await tokenFor(first.plane, {});
+      const last = await tokenFor(middle.plane, {});
+      const body = { timing: { kind: "interval", seconds: 86_400 }, session: newSession() } as const;
+      const schedule = await last.client.call("POST /v1/schedules", { body });
+      const webhook = await first.client.call("POST /v1/webhooks", { body: { url: "https://hooks.example/a" } });
+      await middle.client.call("POST /v1/logout", {});
+      await whoami(plane, last.token);
+      return { first, last, made: { tokens: [last.id], schedules: [schedule.id], webhooks: [webhook.id] } };
+    }
+    const [leaked, retired] = [await chain(), await chain()];
+    const revoke = (token: string, query = {}) => holder.client.call("DELETE /v1/tokens/{token}", { token, query });
+    expect(await revoke(leaked.first.id)).toEqual(leaked.made);
+    await revoke(retired.first.id, { made: "keep" });
+
+    await expect(whoami(plane, leaked.last.token)).rejects.toMatchObject(refused("unauthenticated"));
+    const { schedules } = await retired.last.client.call("GET /v1/schedules", {});
+    expect(schedules.filter(({ paused }) => paused).map(({ id }) => id)).toEqual(leaked.made.schedules);
+    const { webhooks } = await retired.last.client.call("GET /v1/webhooks", {});
+    expect(webhooks.map(({ id }) => id)).toEqual(retired.made.webhooks);
   });
 
   it("rotates signing keys under a running job, and retires the old one", async () => {

@@ -35,13 +35,22 @@ export async function create(label: string, options: CreateOptions): Promise<voi
   print(issued.token);
 }
 
-export async function revoke(token: string, options: RemoteOption): Promise<void> {
+export async function revoke(token: string, options: RemoteOption & { keepMade?: boolean }): Promise<void> {
   const client = await connect(options);
   // A value given by mistake must not end up in a URL, and so in a proxy's log.
   const { tokens } = await client.call("GET /v1/tokens", {});
   if (!tokens.some(({ id }) => id === token)) throw new Error("You have no token with that id. See: agent tokens");
-  await client.call("DELETE /v1/tokens/{token}", { token });
+  const made = await client.call("DELETE /v1/tokens/{token}", {
+    token,
+    query: { made: options.keepMade ? "keep" : "end" },
+  });
   say(`Revoked token ${token}.`);
+  const ended = {
+    "Revoked tokens": made.tokens,
+    "Paused schedules": made.schedules,
+    "Removed webhooks": made.webhooks,
+  };
+  for (const [what, ids] of Object.entries(ended)) if (ids.length > 0) say(`${what} made with it: ${ids.join(", ")}.`);
 }
 
 export async function rotateKeys(options: RemoteOption): Promise<void> {

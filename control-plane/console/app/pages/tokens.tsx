@@ -42,7 +42,12 @@ function Tokens({ me }: Visitor) {
         isDangerous
         onSubmit={() => client.call("DELETE /v1/tokens/{token}", { token }).then(listed.reload)}
       >
-        <p>{t("Whatever uses it is refused from now on.", "使用它的请求将立即被拒绝。")}</p>
+        <p>
+          {t(
+            "Whatever uses it is refused from now on. The tokens, schedules and webhooks made with it stop too.",
+            "使用它的请求将立即被拒绝。用它创建的令牌、定时任务和 Webhook 也将停止。",
+          )}
+        </p>
       </FormDialog>
     );
   }
