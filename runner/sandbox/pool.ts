@@ -86,6 +86,16 @@ export class Pool {
     if (this.backend.ledger.list().some(({ volume }) => volume === spec.volume)) this.#warm(spec, false);
   }
 
+  /** Has the successor on a volume that was given back look it over, once nothing else can write to it. */
+  survey(volume: string): void {
+    const waiting = this.#waiting.find((each) => each.spec.volume === volume);
+    if (!waiting) return;
+    Promise.all([waiting.toolbox, this.#vacate(volume)])
+      .then(([toolbox]) => (this.#waiting.includes(waiting) ? toolbox?.survey() : undefined))
+      // The restore then does the same work, and reports what is wrong.
+      .catch(() => {});
+  }
+
   /** Starts containers on new volumes, for keys that have none. As many wait on empty volumes as on a seed. */
   keepSpare({ digest, limits, seed }: Shape): void {
     const { size, spares = 1 } = this.options;

@@ -149,6 +149,7 @@ export class SessionSandbox implements Sandbox {
     this.pool.giveBack(this.#spec.volume);
     if (!worked) return;
     this.pool.keepSuccessor(this.#spec);
+    this.pool.survey(this.#spec.volume);
     this.pool.keepSpare(this.#spec);
   }
 }

@@ -133,6 +133,10 @@ export class Toolbox {
     await this.call("begin", { env, files: Object.fromEntries(encoded) }, z.void());
   }
 
+  survey(): Promise<void> {
+    return this.call("surveyWorkspace", undefined, z.void());
+  }
+
   /** A connection to a port of the container's loopback. It fails with an error if nothing listens there. */
   dial(port: number): Duplex {
     if (this.#pipe.room <= KEPT_FOR_CALLS) throw new Error("Too many connections are open. Close some and try again.");

@@ -140,6 +140,52 @@ test("checkpoints, the patch and a rollback each give the tree", { timeout: 600_
   await fc.assert(property, { seed: 4, numRuns: numRuns(15), endOnFailure: true });
 });
 
+test("a restore after a survey leaves what one without it leaves", { timeout: 600_000 }, async () => {
+  const edits = fc.array(edit, { maxLength: 4 });
+  const rules = fc.constantFrom("", "", "a\n", "b/\n", "c.txt\n");
+  const round = fc.record({ kept: edits, lost: edits, theirs: edits, rules, isNew: fc.boolean() });
+  const everything = (root: string) => sh(root, "find . -name .git -print -prune -o -print | sort | od -c");
+  const property = fc.asyncProperty(
+    fc.array(edit, { minLength: 5, maxLength: 10 }),
+    fc.array(round, { minLength: 2, maxLength: 2 }),
+    async (first, rounds) => {
+      const user = folder({ "still/there": "" });
+      const change = (root: string, edits: Edit[]) => {
+        for (const edit of edits) if (root !== user || edit.kind !== "nest") apply(root, edit);
+      };
+      change(user, first);
+      const [surveyed, plain] = [localVolume(), localVolume()];
+      let session = await startSession(user, ["b/a"]);
+      const openBoth = async () => {
+        await session.open(plain);
+        return session.open(surveyed);
+      };
+      let workspace = await openBoth();
+      for (const { kept, lost, theirs, rules, isNew } of rounds) {
+        for (const volume of [surveyed, plain]) change(volume.workspace, kept);
+        await workspace.capture("call");
+        await workspace.stored();
+        for (const volume of [surveyed, plain]) change(volume.workspace, lost);
+        change(user, theirs);
+        writeFileSync(clear(user, ".gitignore"), rules);
+        await surveyed.survey();
+        if (isNew) session = await startSession(user, ["b/a"]);
+        else await session.followUp({ snapshot: theirs.length > 0 });
+        workspace = await openBoth();
+        expect(listing(surveyed.workspace)).toEqual(listing(plain.workspace));
+        expect(everything(surveyed.workspace)).toEqual(everything(plain.workspace));
+      }
+      // The survey's watches go on: a full look finds nothing that they missed.
+      for (const name of namesOf(surveyed.workspace)) rmSync(at(surveyed.workspace, name));
+      await workspace.capture("call");
+      expect(await workspace.captureIfChanged()).toEqual([]);
+      await workspace.stored();
+      expect(namesOf(await session.replay())).toEqual([]);
+    },
+  );
+  await fc.assert(property, { seed: 7, numRuns: numRuns(5), endOnFailure: true });
+});
+
 test("what is covered is what git would add", { timeout: 600_000 }, async () => {
   const patterns = [
     "a",

@@ -104,6 +104,31 @@ test("a session keeps its ignored files and home, and its commits until the user
   expect([existsSync(join(root, "cache/x")), namesOf(volume.home)]).toEqual([true, [".npm/x", "given"]]);
 });
 
+test("after a survey, a new commit costs only what it changed", async () => {
+  const user = project();
+  const { volume, root } = await startRun(user);
+  sh(root, leaveTraces);
+  await volume.survey();
+  write(user, { b: "committed\n", "node_modules/kept/index.js": "" });
+  commitAll(user, "Theirs");
+  volume.takeGitRuns();
+  await (await startSession(user)).open(volume);
+  const runs = volume.takeGitRuns();
+  expect([runs.includes("diff-tree"), runs.includes("ls-tree")]).toEqual([true, false]);
+  expect(view(root)).toEqual(view(user));
+  expect(readdirSync(root).sort()).toEqual([".git", ".gitignore", "b", "node_modules", "src"]);
+  expect(readdirSync(join(root, "src"))).toEqual(["a"]);
+});
+
+test("a survey is not believed once something has written to the volume", async () => {
+  const user = project();
+  const { volume, root } = await startRun(user);
+  await volume.survey();
+  write(root, { "src/a": "late\n", "src/cache/late": "" });
+  await (await startSession(user)).open(volume);
+  expect(listing(root)).toEqual(listing(user));
+});
+
 test("an included file that the user deleted goes, although it is ignored", async () => {
   const user = project();
   write(user, { "cache/key": "1" });

@@ -5,6 +5,7 @@ import { PassThrough, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { finished } from "node:stream/promises";
 import { afterAll, beforeAll, vi } from "vitest";
+import { z } from "zod";
 import { locateTree } from "../../cli/tree/locate.ts";
 import { sendTree } from "../../cli/tree/send.ts";
 import type { Artifact } from "../../protocol/artifacts.ts";
@@ -52,7 +53,7 @@ export function localVolume() {
   const sandbox: Sandbox = {
     async call(name, input, result, { upload, download, signal } = {}) {
       calls.push(name);
-      const value = await operations[name](JSON.parse(JSON.stringify(input)), {
+      const value = await operations[name](JSON.parse(JSON.stringify({ input })).input, {
         ...places,
         programs,
         upload: upload ?? Readable.from([]),
@@ -79,6 +80,8 @@ export function localVolume() {
       vi.resetModules();
       operations = (await import("../../runner/toolbox/workspace/operations.ts")).workspaceOperations;
     },
+    /** What the pool asks of a toolbox that waits for the volume's next session. */
+    survey: () => sandbox.call("surveyWorkspace", undefined, z.void()),
   };
 }
 

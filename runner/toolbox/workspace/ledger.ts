@@ -1,15 +1,9 @@
 import { appendFileSync, truncateSync } from "node:fs";
-import {
-  type Change,
-  type FileMode,
-  type FileVersion,
-  fileModes,
-  isTreePath,
-  sameVersion,
-} from "../../../protocol/changeset.ts";
+import { type Change, type FileVersion, sameVersion } from "../../../protocol/changeset.ts";
 import { toTreePath } from "../../../protocol/tree-paths.ts";
-import { ensureFolder, keepOnly, onDisk, parseJson, readJson, readPlainFile, writeJson } from "./disk.ts";
-import { type GitContext, git } from "./git.ts";
+import { ensureFolder, keepOnly, namesIn, onDisk, parseJson, readPlainFile, statOf } from "./disk.ts";
+import type { GitContext } from "./git.ts";
+import { type Base, readBase } from "./listing.ts";
 import type { Store } from "./store.ts";
 
 export interface PathChange {
@@ -25,7 +19,7 @@ interface Step {
   changes: PathChange[];
 }
 
-type Listing = [path: string, mode: FileMode, id: string][];
+const ledgersOf = (store: Store) => toTreePath(`${store.folder}/ledger`);
 
 /** What the files should be: a base tree and the checkpoints since. It is journalled, so it outlives the toolbox. */
 export class Ledger {
@@ -37,7 +31,7 @@ export class Ledger {
   private constructor(
     private readonly store: Store,
     readonly commit: string | null,
-    readonly base: ReadonlyMap<string, FileVersion>,
+    readonly base: Base,
     private readonly journal: string,
   ) {
     for (const line of (readPlainFile(journal) ?? "").split("\n").slice(0, -1)) {
@@ -49,19 +43,19 @@ export class Ledger {
     this.rewind(this.steps.length);
   }
 
-  static async open(context: GitContext, store: Store, commit: string | null): Promise<Ledger> {
-    const ledgers = toTreePath(`${store.folder}/ledger`);
+  /** The commit of the ledger that was last open on this volume. */
+  static lastCommit(store: Store): string | undefined {
+    const names = statOf(ledgersOf(store))?.isDirectory() ? namesIn(ledgersOf(store)) : [];
+    return names.find((name) => /^[0-9a-f]{40}$/.test(name));
+  }
+
+  /** `known` spares listing the commit's files. */
+  static async open(context: GitContext, store: Store, commit: string | null, known?: Base): Promise<Ledger> {
+    const ledgers = ledgersOf(store);
     const name = commit ?? "empty";
     keepOnly(ledgers, [name]);
     ensureFolder(`${ledgers}/${name}`);
-    const baseFile = `${ledgers}/${name}/base`;
-    let listing = commit ? readJson<Listing>(baseFile) : [];
-    if (!listing) {
-      listing = await listTree(context, store, name);
-      writeJson(baseFile, listing);
-    }
-    const base = new Map<string, FileVersion>();
-    for (const [path, mode, id] of listing) base.set(path, { mode, id });
+    const base = known ?? (commit ? await readBase(context, store, commit, `${ledgers}/${name}/base`) : new Map());
     return new Ledger(store, commit, base, `${ledgers}/${name}/journal`);
   }
 
@@ -131,13 +125,3 @@ export class Ledger {
 }
 
 const lineOf = (step: Step) => `${JSON.stringify(step)}\n`;
-
-async function listTree(context: GitContext, store: Store, commit: string): Promise<Listing> {
-  const listed = await git(context, ["ls-tree", "-r", "-z", commit], { env: store.scratchRepository() });
-  const listing: Listing = [];
-  for (const [, octal, id = "", path = ""] of listed.matchAll(/(\d+) \w+ (\w+)\t([^\0]*)\0/g)) {
-    const mode = fileModes.find((known) => known === octal);
-    if (mode && isTreePath(path)) listing.push([path, mode, id]);
-  }
-  return listing;
-}

@@ -53,6 +53,9 @@ function incomingAt(volume: Volume, sent: number): Incoming {
 }
 
 export const workspaceOperations = {
+  /** Does ahead of time the part of the next restore that grows with the tree. */
+  surveyWorkspace: inTurn((_input: undefined, volume, context) => volume.makeSurvey(context)),
+
   /** Gives null once the workspace is restored. */
   restoreWorkspace: inTurn(
     async ({ snapshot, checkpoints, occupant }: RestoreInput, volume, context): Promise<Lacking | null> => {

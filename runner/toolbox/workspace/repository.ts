@@ -3,7 +3,7 @@ import { isTreePath } from "../../../protocol/changeset.ts";
 import { parentOf, toTreePath } from "../../../protocol/tree-paths.ts";
 import type { GitAuthor, Snapshot } from "../../../protocol/workspace.ts";
 import { bytesOf, ensureFolder, foldersOf, keepOnly, onDisk, removeTree, statOf } from "./disk.ts";
-import { type GitContext, git, shallowList } from "./git.ts";
+import { type GitContext, type GitRun, git, shallowList } from "./git.ts";
 import type { Volume } from "./volume.ts";
 
 const CONFIG = `[core]
@@ -16,6 +16,8 @@ const CONFIG = `[core]
 [include]
 \tpath = author
 `;
+/** The kept index, before any file in it was marked as skipped. */
+const EARLIER = "earlier";
 const NOBODY = { name: "Drydock", email: "agent@drydock.invalid" };
 
 /** Gives the model a .git of its own, which borrows the history from the store. Captures never read it. */
@@ -58,20 +60,24 @@ async function writeIndex(context: GitContext, { root, store }: Volume, head: st
   const kept = toTreePath(`${store.folder}/index`);
   const index = `${root}/.git/index`;
   const run = { env: { GIT_DIR: `${bytesOf(root)}/.git`, GIT_WORK_TREE: `${bytesOf(root)}` } };
+  const keep = (name: string) => {
+    copyIndex(index, `${kept}/new`);
+    renameSync(onDisk(`${kept}/new`), onDisk(`${kept}/${name}`));
+  };
   if (statOf(`${kept}/${head}`)?.size) {
     copyIndex(`${kept}/${head}`, index);
   } else {
-    await git(context, ["read-tree", head], run);
+    await readTree(context, run, head, `${kept}/${EARLIER}`, index);
     const [inLfs] = await Promise.all([
       git(context, ["ls-files", "-z", ":(attr:filter=lfs)"], run),
       git(context, ["update-index", "-q", "--ignore-submodules", "--refresh"], run),
     ]);
+    keepOnly(kept, []);
+    keep(EARLIER);
     // With no git-lfs, git would call their content a change, and a stash or a reset would put pointers in its place.
     const input = [Buffer.from(inLfs, "latin1")];
     if (inLfs) await git(context, ["update-index", "--skip-worktree", "-z", "--stdin"], { ...run, input });
-    keepOnly(kept, []);
-    copyIndex(index, `${kept}/new`);
-    renameSync(onDisk(`${kept}/new`), onDisk(`${kept}/${head}`));
+    keep(head);
   }
   if (!statOf(`${root}/.gitmodules`)) return;
   // A submodule that the user never fetched is an empty folder; without one, git would call it deleted.
@@ -79,6 +85,16 @@ async function writeIndex(context: GitContext, { root, store }: Volume, head: st
   for (const [, path = ""] of staged.matchAll(/(?:^|\0)160000 \w+ \d\t([^\0]+)/g)) {
     if (isTreePath(path)) makeMissingFolders(root, path);
   }
+}
+
+/** From an earlier index git takes over what it knew of the files that are still the same, and does not read them again. */
+async function readTree(context: GitContext, run: GitRun, head: string, earlier: string, index: string) {
+  if (statOf(earlier)?.isFile()) copyIndex(earlier, index);
+  await git(context, ["read-tree", "--reset", head], run).catch(() => {
+    // A command may have damaged it.
+    removeTree(index);
+    return git(context, ["read-tree", head], run);
+  });
 }
 
 /** Git rereads files that are no older than the index, so the copy must not look newer. */

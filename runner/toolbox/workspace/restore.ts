@@ -42,8 +42,15 @@ export async function restore(
   const now: LastUse = { session, head: snapshot?.head ?? null, branch: toTreePath(snapshot?.branch ?? "") || null };
   ensureFolder(root);
   const isNew = last?.session !== session;
-  if (isNew && !ownVolume) volume.setupRecord().clear();
-  const files = volume.setupRecord().files(ledger);
+  const setup = volume.setupRecord();
+  if (isNew && !ownVolume) setup.clear();
+  setup.dropOvertaken(ledger);
+  const wanted = (path: string) => setup.expected(ledger, path);
+  const survey = await volume.takeSurvey();
+  const suspects = new Set(survey?.doubtful ?? [...ledger.base.keys(), ...volume.statCache().paths()]);
+  for (const { path } of ledger.changes()) suspects.add(path);
+  for (const path of setup.changes.keys()) suspects.add(path);
+  survey?.scanner.suspect(suspects);
   if (isNew && !ownVolume) {
     // The session file goes first, so that a reset that is cut short is done again.
     keepOnly(volume.state, [nameOf(store.folder)]);
@@ -52,12 +59,13 @@ export async function restore(
       home,
       inHome.map((path) => path.slice(home.length + 1)),
     );
-    keepOnly(root, files.keys());
+    if (survey) survey.keepOnly(wanted, suspects);
+    else keepOnly(root, [...suspects].filter(wanted));
   }
   // Within a session old packs stay, since the model's commits may borrow from them.
   if (isNew) store.keepOnlyPacks(snapshot?.packs ?? []);
   store.keepOnlyCopies(ledger.copies());
-  await restoreFiles(context, volume, ledger, files);
+  await restoreFiles(context, volume, ledger, suspects);
 
   const sameStart = !isNew && last.head === now.head && last.branch === now.branch;
   if (sameStart && statOf(`${root}/.git`)?.isDirectory() && statOf(`${root}/.git/HEAD`)) {
@@ -70,20 +78,26 @@ export async function restore(
   writeJson(sessionFile, now);
 }
 
-async function restoreFiles(context: GitContext, volume: Volume, ledger: Ledger, files: Map<string, FileVersion>) {
+/** Any file that is not among `suspects` is right already, or is one that the scanner will bring up. */
+async function restoreFiles(context: GitContext, volume: Volume, ledger: Ledger, suspects: Set<string>) {
   const { root } = volume;
   const cache = volume.statCache();
   const scanner = volume.scannerFor(ledger);
-  // A file that has left the base must go even if it is ignored.
-  for (const path of cache.takeAllBut(files)) removeFile(root, path);
+  const setup = volume.setupRecord();
+  const wrong = new Map<string, FileVersion>();
+  for (const path of suspects) {
+    const wanted = setup.expected(ledger, path);
+    if (wanted) wrong.set(path, wanted);
+    // A file that has left the base must go even if it is ignored.
+    else if (cache.forget(path)) removeFile(root, path);
+  }
 
-  const wrong = new Map(files);
   const strays = new Set<string>();
   /** Gives the wanted files that the cache cannot vouch for. */
   const look = async () => {
     const unsure: [string, Stats, FileVersion][] = [];
     await scanner.refresh((path, stats) => {
-      const wanted = files.get(path);
+      const wanted = setup.expected(ledger, path);
       if (!stats) strays.delete(path);
       else if (!wanted) strays.add(path);
       else if (cache.matches(path, stats, wanted)) wrong.delete(path);
@@ -101,7 +115,7 @@ async function restoreFiles(context: GitContext, volume: Volume, ledger: Ledger,
   for (const [path, stats, wanted] of await look()) {
     if (sameVersion(await readVersion(`${root}/${path}`, stats), wanted)) accept(path, stats, wanted);
   }
-  giveUpSetupChanges(volume, ledger, files, wrong);
+  giveUpSetupChanges(volume, ledger, wrong);
   await checkOut(context, volume, ledger, wrong);
 
   // Strays go last: under the restored ignore rules, some of them are ignored files, which stay.
@@ -116,21 +130,16 @@ async function restoreFiles(context: GitContext, volume: Volume, ledger: Ledger,
 }
 
 /** The bytes of set-up's changes are kept nowhere else, so such a file that is not on the disk goes back to the ledger's. */
-function giveUpSetupChanges(
-  volume: Volume,
-  ledger: Ledger,
-  files: Map<string, FileVersion>,
-  wrong: Map<string, FileVersion>,
-) {
+function giveUpSetupChanges(volume: Volume, ledger: Ledger, wrong: Map<string, FileVersion>) {
   const record = volume.setupRecord();
   const lost = [...record.changes.keys()].filter((path) => wrong.has(path));
   record.drop(lost);
   for (const path of lost) {
     const version = ledger.versionOf(path);
-    if (!version) removeFile(volume.root, path);
-    for (const each of [files, wrong]) {
-      if (version) each.set(path, version);
-      else each.delete(path);
+    if (version) wrong.set(path, version);
+    else {
+      wrong.delete(path);
+      removeFile(volume.root, path);
     }
   }
 }

@@ -44,7 +44,7 @@ export class Scanner {
   /** The file system's time when the last refresh began. */
   clock = 0;
   private readonly top = new Folder("");
-  private readonly baseFolders: Set<string>;
+  private baseFolders: Set<string>;
   private readonly watcher: Watcher;
   private dirty = new Map<Folder, Set<string>>();
   private rootChanged = true;
@@ -53,13 +53,18 @@ export class Scanner {
   constructor(
     private readonly root: string,
     sentinelFolder: string,
-    private readonly base: ReadonlyMap<string, unknown>,
+    private base: ReadonlyMap<string, unknown>,
     known: Iterable<string>,
   ) {
     this.baseFolders = foldersOf(base.keys());
+    let folder = this.top;
     for (const path of known) {
-      const parents = path.split("/").slice(0, -1);
-      parents.reduce((folder, name) => folder.subfolder(name), this.top).files.add(nameOf(path));
+      const prefix = path.slice(0, path.lastIndexOf("/") + 1);
+      if (prefix !== folder.prefix) {
+        const parents = prefix.split("/").slice(0, -1);
+        folder = parents.reduce((parent, name) => parent.subfolder(name), this.top);
+      }
+      folder.files.add(path.slice(prefix.length));
       this.fileCount++;
     }
     this.watcher = new Watcher(sentinelFolder);
@@ -86,8 +91,44 @@ export class Scanner {
     if (everything) this.scanRoot({ visit, rewatch: false });
   }
 
+  get shareOfWatches() {
+    return this.watcher.share;
+  }
+
+  /** Whether surely nothing has happened since the last refresh. After a no, events may be lost: close it. */
+  async isUndisturbed(): Promise<boolean> {
+    return (await this.watcher.drain()).complete && this.dirty.size === 0 && !this.rootChanged;
+  }
+
+  /** Has the next refresh visit these paths, as if the watcher had reported them. */
+  suspect(paths: Iterable<string>) {
+    for (const path of paths) {
+      let folder = this.top;
+      for (const name of path.split("/")) {
+        const next = folder.prefix + name === path ? undefined : folder.folders.get(name);
+        if (!next) {
+          this.report(folder, name);
+          break;
+        }
+        folder = next;
+      }
+    }
+  }
+
+  /** The caller must `suspect` the files that came or went. */
+  rebase(base: ReadonlyMap<string, unknown>) {
+    const before = this.baseFolders;
+    this.base = base;
+    this.baseFolders = foldersOf(base.keys());
+    this.suspect([...before, ...this.baseFolders].filter((path) => before.has(path) !== this.baseFolders.has(path)));
+  }
+
   close() {
     this.watcher.close();
+  }
+
+  private report(folder: Folder, name: string) {
+    this.dirty.set(folder, (this.dirty.get(folder) ?? new Set<string>()).add(name));
   }
 
   private scanRoot(pass: Pass) {
@@ -100,9 +141,7 @@ export class Scanner {
     // The watch comes before the listing, so that no change falls between them.
     if (pass.rewatch || !folder.watch) {
       this.watcher.retire(folder.watch);
-      folder.watch = this.watcher.watch(place, (name) => {
-        this.dirty.set(folder, (this.dirty.get(folder) ?? new Set<string>()).add(name));
-      });
+      folder.watch = this.watcher.watch(place, (name) => this.report(folder, name));
     }
     let listed: string[] = [];
     try {
@@ -113,9 +152,11 @@ export class Scanner {
     }
     const patterns = listed.includes(IGNORE_FILE) ? readPlainFile(place + IGNORE_FILE, IGNORE_FILE_BYTES) : null;
     folder.rules = folder.inherited.with(folder.prefix, patterns);
-    for (const name of new Set([...listed, ...folder.files, ...folder.folders.keys()])) {
-      this.scanEntry(folder, name, pass);
+    const present = new Set(listed);
+    for (const known of [folder.files, folder.folders]) {
+      for (const name of known.keys()) if (!present.has(name)) listed.push(name);
     }
+    for (const name of listed) this.scanEntry(folder, name, pass);
   }
 
   private scanEntry(folder: Folder, name: string, pass: Pass) {

@@ -33,17 +33,9 @@ export class SetupRecord {
     return change && sameVersion(change.base, version) ? change.made : version;
   }
 
-  /** The ledger's files with set-up's changes. A change to a file that has moved on since is dropped. */
-  files(ledger: Ledger): Map<string, FileVersion> {
-    const files = ledger.files();
-    const overtaken = [];
-    for (const [path, { base, made }] of this.changes) {
-      if (!sameVersion(base, ledger.versionOf(path))) overtaken.push(path);
-      else if (made) files.set(path, made);
-      else files.delete(path);
-    }
-    this.drop(overtaken);
-    return files;
+  /** A change to a file that has moved on since no longer counts. */
+  dropOvertaken(ledger: Ledger) {
+    this.drop([...this.changes].flatMap(([path, { base }]) => (sameVersion(base, ledger.versionOf(path)) ? [] : path)));
   }
 
   /** Without these changes the set-up is not whole, so it will run again. */

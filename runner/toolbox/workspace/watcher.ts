@@ -3,10 +3,12 @@ import { isClosedToUs, isGone, keepOnly, onDisk, readPlainFile } from "./disk.ts
 
 const SENTINEL_PATIENCE_MS = 1000;
 
+const kernelLimit = (name: string, usual: number) => Number(readPlainFile(`/proc/sys/fs/inotify/${name}`) ?? usual);
+
 /** inotify on many folders, and the knowledge of whether its events can be believed. */
 export class Watcher {
   /** Node drops the kernel's notice of an overflow, so events are counted, and half a queue is taken for one. */
-  private readonly believableEvents = Number(readPlainFile("/proc/sys/fs/inotify/max_queued_events") ?? 16_384) / 2;
+  private readonly believableEvents = kernelLimit("max_queued_events", 16_384) / 2;
   private events = 0;
   private closed = false;
   private readonly watches = new Set<FSWatcher>();
@@ -17,6 +19,11 @@ export class Watcher {
   constructor(private readonly sentinelFolder: string) {
     keepOnly(sentinelFolder, []);
     this.watch(sentinelFolder, (name) => name === this.awaited?.name && this.awaited.arrived());
+  }
+
+  /** The part that it holds of the watches that all the user's programs may have. */
+  get share(): number {
+    return this.closed ? 1 : this.watches.size / kernelLimit("max_user_watches", 8192);
   }
 
   /** Gives nothing for a folder that is gone or unreadable: the watch on its parent tells when that changes. */
