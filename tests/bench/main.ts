@@ -14,6 +14,7 @@ import { codeSearchSuite } from "./search.ts";
 import { setupCache } from "./setup.ts";
 import { takeover } from "./takeover.ts";
 import { terminal } from "./terminal.ts";
+import { wide } from "./wide.ts";
 
 const suites: Record<string, (report: Report) => Promise<void>> = {
   race,
@@ -29,6 +30,7 @@ const suites: Record<string, (report: Report) => Promise<void>> = {
   takeover,
   fanout,
   sandboxes: manySandboxes,
+  wide,
   kubernetes,
 };
 
