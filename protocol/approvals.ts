@@ -1,4 +1,4 @@
-import type { ApprovalAnswer, ApprovalSubject, EventBody, EventOf } from "./events.ts";
+import type { ApprovalAnswer, ApprovalSubject, EventBody, EventOf, EventType } from "./events.ts";
 
 /** Subjects with the same key are covered by the same lasting answer. */
 export const grantKey = (subject: ApprovalSubject) =>
@@ -9,6 +9,14 @@ export function unapprovedIn(event: EventBody): number {
   if (event.type === "child_ended") return event.unapproved;
   return event.type === "tool_result" && event.outcome === "unapproved" ? 1 : 0;
 }
+
+/** All that `Approvals` reads. */
+export const APPROVAL_EVENTS: readonly EventType[] = [
+  "approval_requested",
+  "approval_resolved",
+  "approval_withdrawn",
+  "run_finished",
+];
 
 /** The fold of a session's approvals. */
 export class Approvals {

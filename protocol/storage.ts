@@ -59,6 +59,8 @@ export const isStored: Record<EventType, boolean> = {
   progress: false,
 };
 
+export const isEventType = (name: string): name is EventType => Object.hasOwn(isStored, name);
+
 /** PostgreSQL refuses NUL and providers refuse half a surrogate pair, so neither is ever stored. */
 export const storableText = (text: string) => text.toWellFormed().replaceAll("\0", "\u2400");
 

@@ -1,5 +1,5 @@
 import type { Artifact } from "./artifacts.ts";
-import type { EventBody } from "./events.ts";
+import type { EventBody, EventType } from "./events.ts";
 import type { Snapshot } from "./workspace.ts";
 
 /** One state that a session's files have been in. A rewind makes the versions a tree. */
@@ -30,6 +30,17 @@ export function foldWorkspace(events: Iterable<EventBody>): WorkspaceState {
   for (const event of events) advanceWorkspace(state, event);
   return state;
 }
+
+/** All that `advanceWorkspace` reads, so that the rest of a long log need not be fetched. */
+export const WORKSPACE_EVENTS: readonly EventType[] = [
+  "prompt",
+  "snapshot",
+  "checkpoint",
+  "rewound",
+  "run_finished",
+  "forked",
+  "imported",
+];
 
 /** Updates `state` in place, so that a step costs the same however long the log is. */
 export function advanceWorkspace(state: WorkspaceState, event: EventBody): void {

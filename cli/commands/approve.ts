@@ -1,4 +1,4 @@
-import { Approvals } from "../../protocol/approvals.ts";
+import { APPROVAL_EVENTS, Approvals } from "../../protocol/approvals.ts";
 import type { ApprovalAnswer } from "../../protocol/events.ts";
 import { readLog } from "../../protocol/history.ts";
 import { connect, type RemoteOption } from "../connect.ts";
@@ -27,7 +27,8 @@ export default async function approve(
     return;
   }
   const approvals = new Approvals();
-  for await (const event of readLog(client, session, { through: last_seq })) approvals.apply(event);
+  for await (const event of readLog(client, session, { through: last_seq, types: APPROVAL_EVENTS }))
+    approvals.apply(event);
   for (const request of approvals.pending.values()) print(`${request.approval_id}  ${describeApproval(request)}`);
   if (!approvals.pending.size) say(`Session ${session} is waiting for no approval.`);
 }

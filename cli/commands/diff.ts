@@ -9,7 +9,7 @@ import { agentHome } from "../home.ts";
 import { printBytes, say } from "../output/print.ts";
 import { withArchive } from "../timeline/archive.ts";
 import { buildPatch } from "../timeline/patch.ts";
-import { readTimelineAt } from "../timeline/read.ts";
+import { readTimelineAt, readVersions } from "../timeline/read.ts";
 import { shown } from "../tree/paths.ts";
 
 export default async function diff(prefix: string | undefined, options: RemoteOption & { at?: string }): Promise<void> {
@@ -24,8 +24,11 @@ export async function readPatch(
   take: (bytes: Readable) => Promise<void>,
   tell = say,
 ): Promise<void> {
-  const { id: session, workspace } = found;
-  const { timeline, step } = await readTimelineAt(client, found, at);
+  const { id: session, workspace, last_seq } = found;
+  const { timeline, step } =
+    at === undefined
+      ? { timeline: await readVersions(client, session, last_seq) }
+      : await readTimelineAt(client, found, at);
   const version = step?.version ?? timeline.current;
   const versions = lineage(version);
 

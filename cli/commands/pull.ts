@@ -10,7 +10,7 @@ import { print, say } from "../output/print.ts";
 import { counted } from "../output/units.ts";
 import { GO_ON, moveSession } from "../remote/move.ts";
 import { naming } from "../remote/naming.ts";
-import { type PullParts, pullInto, startingPoint } from "../remote/pull.ts";
+import { logToPull, type PullParts, pullInto, startingPoint } from "../remote/pull.ts";
 import { Source } from "../remote/source.ts";
 import { type Delivered, Delivery, isDelivered, markDelivered } from "../run/delivery.ts";
 import { modeIn } from "../run/mode.ts";
@@ -88,7 +88,7 @@ export default async function pull(prefix: string, options: Options): Promise<vo
     const delivery = new Delivery({ client, home, session: id, tree });
     await delivery.catchUp(last_seq);
     report({ ...(await delivery.finish()), files: delivery.outcomes.files });
-  } else await pullChanges(parts, (await Source.read(client, session)).log);
+  } else await pullChanges(parts, await logToPull(client, session));
   if (isActive(status)) say("Its run is still under way. Pull again for the rest.");
   if (moved_to) say(`The session ${describeMove(moved_to)}.`);
 }

@@ -2,8 +2,15 @@ import { readdirSync } from "node:fs";
 import type { Client } from "../../protocol/client.ts";
 import { isKind } from "../../protocol/errors.ts";
 import type { StoredEvent } from "../../protocol/events.ts";
+import { readLog } from "../../protocol/history.ts";
 import type { Session } from "../../protocol/sessions.ts";
-import { checkpointsOf, foldWorkspace, lineage, type Version } from "../../protocol/workspace-state.ts";
+import {
+  checkpointsOf,
+  foldWorkspace,
+  lineage,
+  type Version,
+  WORKSPACE_EVENTS,
+} from "../../protocol/workspace-state.ts";
 import { git, gitBytes } from "../../runner/sources/git.ts";
 import { MERGE_BYTES } from "../../runner/sources/merge-text.ts";
 import type { PathChange } from "../../runner/toolbox/workspace/ledger.ts";
@@ -29,6 +36,13 @@ export interface PullParts {
   tree: Tree;
   /** Even if nothing shows that the directory holds the session's project. */
   force?: boolean;
+}
+
+/** As much of the log as a pull needs. */
+export async function logToPull(client: Client, { id, last_seq }: Session): Promise<StoredEvent[]> {
+  const log: StoredEvent[] = [];
+  for await (const event of readLog(client, id, { through: last_seq, types: WORKSPACE_EVENTS })) log.push(event);
+  return log;
 }
 
 /** Where a first pull starts from. It throws if the directory looks like another project's. */

@@ -1,6 +1,9 @@
 import type { Client } from "../../protocol/client.ts";
+import { DrydockError } from "../../protocol/errors.ts";
 import type { StoredEvent } from "../../protocol/events.ts";
+import { portableLog } from "../../protocol/handoff.ts";
 import { readLog } from "../../protocol/history.ts";
+import { MiB, sizeLimits } from "../../protocol/limits.ts";
 import { RunState } from "../../protocol/run.ts";
 import type { Session } from "../../protocol/sessions.ts";
 import { emptySummary, isActive, summarize } from "../../protocol/summary.ts";
@@ -23,7 +26,17 @@ export class Source {
 
   static async read(client: Client, session: Session): Promise<Source> {
     const source = new Source(client, session);
-    for await (const event of readLog(client, session.id, { through: session.last_seq })) source.add(event);
+    let length = 0;
+    for await (const event of readLog(client, session.id, { through: session.last_seq })) {
+      source.add(event);
+      // The other side would refuse it too, but only once the run is paused and every file is copied.
+      length += JSON.stringify(portableLog([event], "")[0])?.length ?? 0;
+      if (length <= sizeLimits.logBytes) continue;
+      throw new DrydockError(
+        "too_large",
+        `This session's log is over ${sizeLimits.logBytes / MiB} MiB, too long to move. Go on with it where it is, or start a new session from its files.`,
+      );
+    }
     return source;
   }
 

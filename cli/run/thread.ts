@@ -11,8 +11,7 @@ import { loadConfig } from "../config/load.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 import { counted } from "../output/units.ts";
-import { pullInto } from "../remote/pull.ts";
-import { Source } from "../remote/source.ts";
+import { logToPull, pullInto } from "../remote/pull.ts";
 import { locateTree } from "../tree/locate.ts";
 import { Courier } from "./courier.ts";
 import { isDelivered, requireSameTree } from "./delivery.ts";
@@ -127,7 +126,7 @@ export class Thread {
       if (!this.session) throw new UsageError("There is no session yet. Send a message first.");
       if (this.courier) return "This session's changes arrive in the directory by themselves.";
       const session = await client.call("GET /v1/sessions/{session}", { session: this.session.id });
-      const [tree, { log }] = await Promise.all([locateTree(this.options.cwd ?? "."), Source.read(client, session)]);
+      const [tree, log] = await Promise.all([locateTree(this.options.cwd ?? "."), logToPull(client, session)]);
       const { files, problem, ...delivered } = await pullInto({ client, home: agentHome(), session, tree }, log);
       const lines = [`Pulled changes to ${counted(files, "file")}.`, ...describeDelivery(delivered), problem];
       return lines.filter(Boolean).join("\n");

@@ -9,7 +9,7 @@ import { gitBytes } from "../../runner/sources/git.ts";
 import { agentHome } from "../home.ts";
 import { withArchive } from "../timeline/archive.ts";
 import { changesAlong } from "../timeline/patch.ts";
-import { readTimeline } from "../timeline/read.ts";
+import { readVersions } from "../timeline/read.ts";
 import { shown } from "../tree/paths.ts";
 import type { ChangedFile } from "./messages.ts";
 
@@ -19,7 +19,7 @@ const TOTAL_BYTES = 32 * MiB;
 
 /** Both sides of each file in the session's patch. */
 export async function changedFiles(client: Client, { id: session, workspace, last_seq }: Session) {
-  const versions = lineage((await readTimeline(client, session, last_seq)).current);
+  const versions = lineage((await readVersions(client, session, last_seq)).current);
   const treeKey = workspace.kind === "tree" ? workspace.key : undefined;
   const tooMuch = (what: string) =>
     new DrydockError("too_large", `The changes are over ${what}. Read them with: agent diff ${session}`);

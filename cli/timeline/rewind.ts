@@ -7,7 +7,7 @@ import { gitOutput } from "../../runner/sources/git.ts";
 import type { PathChange } from "../../runner/toolbox/workspace/ledger.ts";
 import { type Archive, type ArchiveParts, withArchive } from "./archive.ts";
 import { netChanges, reversed } from "./net-changes.ts";
-import { readTimeline } from "./read.ts";
+import { readVersions } from "./read.ts";
 
 /**
  * Turns the `rewound` event at `seq` into changesets like a sandbox's, and gives them to `apply` in order. Returns the
@@ -18,7 +18,7 @@ export async function replayRewind(
   seq: number,
   apply: (changeset: Readable) => Promise<void>,
 ): Promise<string[]> {
-  const { current: to, rewoundFrom: from } = await readTimeline(parts.client, parts.session, seq);
+  const { current: to, rewoundFrom: from } = await readVersions(parts.client, parts.session, seq);
   return withArchive({ ...parts, versions: [...lineage(from), ...lineage(to)] }, async (archive) => {
     const groups = await changesBetween(archive, from, to);
     const stored = await archive.gather(idsOf(groups.flat()));

@@ -41,9 +41,7 @@ export class Inheritance {
 
   static async of(sessions: SessionStore, { id, last_seq }: SessionRecord): Promise<Inheritance> {
     const inheritance = new Inheritance();
-    for await (const page of sessions.pages(id, 0, last_seq, READ)) {
-      for (const { json } of page) inheritance.apply(JSON.parse(json));
-    }
+    for await (const event of sessions.events(id, 0, last_seq, READ)) inheritance.apply(event);
     return inheritance;
   }
 

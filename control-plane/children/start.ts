@@ -16,7 +16,7 @@ import { noSuchSession, requireLease, type SessionRecord, toRow, workspaceOf } f
 import { newRecord } from "../sessions/submit.ts";
 import { titleOf } from "../sessions/title.ts";
 import type { Sql } from "../store/database.ts";
-import { appendLog, shareArtifacts } from "../timeline/fork.ts";
+import { shareArtifacts } from "../timeline/fork.ts";
 import { Inheritance } from "./inheritance.ts";
 import { childSettings } from "./settings.ts";
 import { rootOf, type Tie } from "./ties.ts";
@@ -149,7 +149,7 @@ async function prompt({ operators }: Plane, above: Draft, draft: Draft, tie: Tie
   if (asked.child) tie.prompt_seq = draft.append(event);
   else {
     const inherited = from.events(asked.from);
-    await appendLog(draft, [
+    await draft.appendLog([
       ...from.opening,
       { ...event, grounding },
       ...inherited,

@@ -15,7 +15,6 @@ import { type SessionRecord, toRow } from "../sessions/record.ts";
 import { admitSession, newRecord, reserve, type Submission } from "../sessions/submit.ts";
 import { projectPolicy } from "../team/policy.ts";
 import { readProject } from "../team/projects.ts";
-import { appendLog } from "../timeline/fork.ts";
 
 export function requireImporting({ id, state }: SessionRecord): void {
   if (state.importing) return;
@@ -63,7 +62,7 @@ export async function completeImport(plane: Plane, by: UserCaller, seen: Session
     if (state.imported?.digest !== digest) {
       requireImporting(session);
       await requireUploads(draft, events);
-      await appendLog(draft, [...events, { type: "imported", author: by.name }]);
+      await draft.appendLog([...events, { type: "imported", author: by.name }]);
       state.importing = undefined;
       const last = events.findLast((event) => event.type === "snapshot");
       state.snapshot = last && digestOf(last.snapshot);

@@ -1,5 +1,4 @@
 import { Readable } from "node:stream";
-import type { StoredEvent } from "../../protocol/events.ts";
 import { keyIdOf, signReceipt } from "../../protocol/receipt.ts";
 import { sha256Of } from "../../protocol/sha256.ts";
 import type { Handlers } from "../api/handler.ts";
@@ -12,15 +11,11 @@ async function testimonyOf({ sessions }: Plane, id: string, epoch: number): Prom
   const session = await sessions.read(id);
   requireLease(session, epoch);
   const testimony = new Testimony();
-  const read = async (pages: ReturnType<typeof sessions.pages>, apply: (event: StoredEvent) => void) => {
-    for await (const page of pages) for (const { json } of page) apply(JSON.parse(json));
-  };
-  await read(sessions.pages(id, 0, session.last_seq), (event) => testimony.apply(event));
+  for await (const event of sessions.events(id, 0, session.last_seq)) testimony.apply(event);
   for (const child of testimony.children) {
     const { last_seq } = await sessions.read(child);
-    await read(sessions.pages(child, 0, last_seq, ["egress", "child_started"]), (event) =>
-      testimony.applyOfChild(event),
-    );
+    for await (const event of sessions.events(child, 0, last_seq, ["egress", "child_started"]))
+      testimony.applyOfChild(event);
   }
   return testimony;
 }

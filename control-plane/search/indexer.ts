@@ -1,7 +1,6 @@
 import { randomInt } from "node:crypto";
 import type { Logger } from "pino";
 import { isKind, messageOf } from "../../protocol/errors.ts";
-import type { EventOf } from "../../protocol/events.ts";
 import { KiB } from "../../protocol/limits.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import { visibleTo } from "../identity/rights.ts";
@@ -68,10 +67,7 @@ export class Indexer {
       }
     };
     add(title);
-    for await (const page of this.sessions.pages(id, after, last_seq, SEARCHED)) {
-      const events: EventOf<(typeof SEARCHED)[number]>[] = page.map(({ json }) => JSON.parse(json));
-      for (const { text } of events) add(text);
-    }
+    for await (const event of this.sessions.events(id, after, last_seq, SEARCHED)) if ("text" in event) add(event.text);
 
     // Should two positions ever be equal, the write fails and the next attempt draws another.
     const row = { position: updated_at * 1000 + randomInt(1000), words: [...words].join(" ") };

@@ -1,4 +1,4 @@
-import { Approvals, grantKey } from "../../protocol/approvals.ts";
+import { APPROVAL_EVENTS, Approvals, grantKey } from "../../protocol/approvals.ts";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { ApprovalAnswer, StoredEvent } from "../../protocol/events.ts";
 import { digestOf } from "../../protocol/sha256.ts";
@@ -15,7 +15,7 @@ export async function answerApproval(draft: Draft, id: string, answer: ApprovalA
     .selectFrom("events")
     .select("json")
     .where("session_id", "=", session.id)
-    .where("type", "in", ["approval_requested", "approval_resolved", "approval_withdrawn", "run_finished"])
+    .where("type", "in", APPROVAL_EVENTS)
     .orderBy("seq")
     .execute();
   const approvals = new Approvals();

@@ -4,6 +4,7 @@ import { summarize } from "../../protocol/summary.ts";
 import { closeTabs } from "../budgets/tab.ts";
 import { concernsKin } from "../children/ties.ts";
 import { inboxWrites, postsToInbox } from "../inbox/post.ts";
+import { inBatches } from "../retention/batches.ts";
 import type { Entry, News, Sql, Write } from "../store/database.ts";
 import type { Tables } from "../store/tables.ts";
 import { type SessionRecord, toRow } from "./record.ts";
@@ -51,6 +52,15 @@ export class Draft {
     this.rows.push({ session_id: session.id, seq, type, size: json.length, json });
     this.entries.push({ type, seq, json });
     return seq;
+  }
+
+  /** For a whole log, which is written as it goes. Its news is the last event: a follower reads the rest from the table. */
+  async appendLog(events: EventBody[]): Promise<void> {
+    for await (const batch of inBatches(events)) {
+      for (const event of batch) this.append(event);
+      await this.tx.insertInto("events").values(this.rows.splice(0)).execute();
+      this.entries.splice(0, this.entries.length - 1);
+    }
   }
 
   get changed(): boolean {

@@ -1,3 +1,4 @@
+import { isEventType } from "../../protocol/storage.ts";
 import { type Handlers, JsonStream } from "../api/handler.ts";
 import { auditWrite } from "../audit/record.ts";
 import { maySee, visibleTo } from "../identity/rights.ts";
@@ -7,7 +8,6 @@ import { traceSubmission } from "../tracing.ts";
 import { answerApproval } from "./approvals.ts";
 import { changeMode } from "./mode.ts";
 import { describeSession, fromRow, noSuchSession } from "./record.ts";
-import type { LoggedEvent } from "./store.ts";
 import { addPrompt, startSession } from "./submit.ts";
 
 export function sessionRoutes(plane: Plane) {
@@ -59,9 +59,10 @@ export function sessionRoutes(plane: Plane) {
     "POST /v1/sessions/{session}/approvals/{approval}": ({ caller, params, body: { answer } }) =>
       sessions.change(params.session, (draft) => answerApproval(draft, params.approval, answer, caller)),
 
-    async "GET /v1/sessions/{session}/events"({ session, query: { after, limit } }) {
+    async "GET /v1/sessions/{session}/events"({ session, query: { after, limit, types } }) {
       const { id, last_seq } = await session();
-      return new JsonStream(eventList(sessions.pages(id, after, Math.min(last_seq, after + limit))));
+      const wanted = types?.split(",").filter(isEventType);
+      return new JsonStream(eventList(sessions.texts(id, after, Math.min(last_seq, after + limit), wanted)));
     },
 
     "GET /v1/sessions/{session}/stream": ({ params, query, header }) =>
@@ -69,11 +70,11 @@ export function sessionRoutes(plane: Plane) {
   } satisfies Partial<Handlers>;
 }
 
-async function* eventList(pages: AsyncIterable<LoggedEvent[]>): AsyncGenerator<string> {
+async function* eventList(pages: AsyncIterable<string>): AsyncGenerator<string> {
   yield '{"events":[';
   let separator = "";
   for await (const page of pages) {
-    yield separator + page.map((event) => event.json).join(",");
+    yield separator + page;
     separator = ",";
   }
   yield "]}";

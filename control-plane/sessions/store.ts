@@ -1,11 +1,9 @@
-import type { EventType } from "../../protocol/events.ts";
-import { MiB } from "../../protocol/limits.ts";
+import type { StoredEvent } from "../../protocol/events.ts";
 import type { Database, Sql } from "../store/database.ts";
 import type { Tables } from "../store/tables.ts";
 import { Draft, writesOf } from "./draft.ts";
+import { type LogRange, pagesOf, textOf } from "./log-pages.ts";
 import { fromRow, noSuchSession, type SessionRecord } from "./record.ts";
-
-const PAGE = { events: 1000, size: MiB };
 
 export type LoggedEvent = Pick<Tables["events"], "seq" | "type" | "json">;
 
@@ -22,26 +20,23 @@ export class SessionStore {
     return fromRow(row);
   }
 
-  /** The events after `after`, up to `through`, in pages of bounded size. No connection is held between pages. */
-  async *pages(
-    id: string,
-    after: number,
-    through: number,
-    types?: readonly EventType[],
-  ): AsyncGenerator<LoggedEvent[]> {
-    const events = this.database.sql.selectFrom("events").where("session_id", "=", id).orderBy("seq");
-    for (let last = after; last < through; ) {
-      const ahead = events.where("seq", ">", last).where("seq", "<=", Math.min(through, last + PAGE.events));
-      let room = PAGE.size;
-      for (const { seq, size } of await ahead.select(["seq", "size"]).execute()) {
-        if (room <= 0) break;
-        room -= size;
-        last = seq;
-      }
-      if (room === PAGE.size) return;
-      const page = ahead.where("seq", "<=", last).select(["seq", "type", "json"]);
-      yield await (types ? page.where("type", "in", types) : page).execute();
+  /** The rows of a range of the log, in pages of bounded size. No connection is held between pages. */
+  async *pages(...range: LogRange): AsyncGenerator<LoggedEvent[]> {
+    for await (const page of pagesOf(this.database.sql, ...range)) {
+      yield await page.select(["seq", "type", "json"]).orderBy("seq").execute();
     }
+  }
+
+  /** The same pages, each as the inside of a JSON array. */
+  async *texts(...range: LogRange): AsyncGenerator<string> {
+    for await (const page of pagesOf(this.database.sql, ...range)) {
+      const text = await textOf(page);
+      if (text) yield text;
+    }
+  }
+
+  async *events(...range: LogRange): AsyncGenerator<StoredEvent> {
+    for await (const text of this.texts(...range)) yield* JSON.parse(`[${text}]`);
   }
 
   /** If `edit` throws, nothing changes. */

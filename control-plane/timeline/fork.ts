@@ -9,6 +9,7 @@ import { unpackLabels } from "../jobs/placement.ts";
 import type { Plane } from "../plane.ts";
 import { inBatches } from "../retention/batches.ts";
 import type { Draft } from "../sessions/draft.ts";
+import { sizeOf } from "../sessions/log-pages.ts";
 import { noSuchSession, type SessionRecord, toRow, workspaceOf } from "../sessions/record.ts";
 import { newRecord, reserve, type Submission } from "../sessions/submit.ts";
 
@@ -35,7 +36,7 @@ export async function forkSession(plane: Plane, by: Submission, parent: SessionR
     if ((await plane.sessions.lock(tx, [parent.id])).length === 0) throw noSuchSession(parent.id);
     await tx.insertInto("sessions").values(toRow(fork)).execute();
     const draft = open(fork);
-    await appendLog(draft, events);
+    await draft.appendLog(events);
     draft.writes.push(auditWrite(tx, by.caller, "session.fork", fork.id, { project: fork.project, parent: parent.id }));
     await shareArtifacts(draft, parent, events);
     await sharePacks(draft, parent, events);
@@ -49,29 +50,19 @@ const withoutPersonalExtensions = (event: EventBody): EventBody =>
     ? { ...event, settings: { ...event.settings, extensions: projectsOwn(event.settings.extensions) } }
     : event;
 
-/** For more events than one statement can insert. */
-export async function appendLog(draft: Draft, events: EventBody[]): Promise<void> {
-  for (const event of events) draft.append(event);
-  for await (const rows of inBatches(draft.rows.splice(0))) await draft.tx.insertInto("events").values(rows).execute();
-}
-
-async function inheritedLog({ sessions }: Plane, parent: SessionRecord, at: string | undefined) {
-  const log: StoredEvent[] = [];
-  let bytes = 0;
-  for await (const page of sessions.pages(parent.id, 0, parent.last_seq)) {
-    for (const { json } of page) {
-      bytes += json.length;
-      log.push(JSON.parse(json));
-    }
-    if (bytes <= sizeLimits.logBytes) continue;
+async function inheritedLog({ database, sessions }: Plane, parent: SessionRecord, at: string | undefined) {
+  const size = await sizeOf(database.sql.selectFrom("events").where("session_id", "=", parent.id));
+  if (size !== null && size > sizeLimits.logBytes) {
     throw new DrydockError(
       "too_large",
       `This session's log is over ${sizeLimits.logBytes / MiB} MiB, too long to fork. Start a new session from \`agent diff --at STEP\`.`,
     );
   }
+  const log: StoredEvent[] = [];
+  for await (const event of sessions.events(parent.id, 0, parent.last_seq)) log.push(event);
+  if (at === undefined && parent.job === null) return forkLog(parent.id, log, undefined);
   const timeline = new Timeline();
   for (const event of log) timeline.apply(event);
-  if (at === undefined && parent.job === null) return forkLog(parent.id, log, undefined);
   const step = timeline.find(at ?? String(Math.max(timeline.lastStored, 0)));
   if (step.number <= timeline.lastStored) return forkLog(parent.id, log, step);
   throw new DrydockError("conflict", `The files of step ${step.number} are still being stored. Try again in a moment.`);

@@ -12,9 +12,7 @@ export function timelineRoutes(plane: Plane) {
 
   async function timelineOf(id: string, through: number): Promise<Timeline> {
     const timeline = new Timeline();
-    for await (const page of sessions.pages(id, 0, through)) {
-      for (const { json } of page) timeline.apply(JSON.parse(json));
-    }
+    for await (const event of sessions.events(id, 0, through)) timeline.apply(event);
     return timeline;
   }
 

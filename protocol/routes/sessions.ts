@@ -3,6 +3,7 @@ import { Artifact, ArtifactKind } from "../artifacts.ts";
 import { ApprovalAnswer, StoredEvent } from "../events.ts";
 import { PermissionMode } from "../policy.ts";
 import { NewPrompt, NewSession, Session, Submitted } from "../sessions.ts";
+import { isEventType } from "../storage.ts";
 import { Sha256, Snapshot } from "../workspace.ts";
 import { after, count, Done, type RouteSpec } from "./spec.ts";
 
@@ -50,9 +51,18 @@ export const sessionRoutes = {
     reply: z.object({ answer: ApprovalAnswer, author: z.string() }),
   },
   "GET /v1/sessions/{session}/events": {
-    summary: "Read a page of the log",
+    summary:
+      "Read the `limit` events that follow `after`. With `types`, a list with commas, those of other types are left out",
     access: ["reader", "job"],
-    query: z.object({ after, limit: count(1000, 1000) }),
+    query: z.object({
+      after,
+      limit: count(1000, 1000),
+      types: z
+        .string()
+        .max(1000)
+        .refine((list) => list.split(",").every(isEventType), "name event types, with commas between")
+        .optional(),
+    }),
     reply: z.object({ events: z.array(StoredEvent) }),
   },
   "GET /v1/sessions/{session}/stream": {

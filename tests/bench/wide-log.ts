@@ -105,13 +105,13 @@ async function withEvents(
 export const longLog = (meter: Meter) =>
   withEvents(meter, "long", async (measure, session) => {
     const row = (name: string) => `One session of ${EVENTS} events: ${name}`;
+    await measure(row("the first search"), ["sessions", "search", "task7"], new RegExp(session));
     await measure(row("logs"), ["logs"], /The run finished/);
     await measure(row("sessions export"), ["sessions", "export", "--json"], /"run_finished"/);
     await measure(row("approve"), ["approve"], /waiting for no approval/);
     await measure(row("checkpoints"), ["checkpoints"], /npm test -- part31/);
     await measure(row("diff"), ["diff"], /\+A note/);
     await measure(row("undo"), ["undo"], /as they were at step 0/);
-    await measure(row("the first search"), ["sessions", "search", "task7"], new RegExp(session));
     // A log over the limit is refused.
     const isRefused = sized(meter.size, EVENTS) > 400_000;
     await measure(

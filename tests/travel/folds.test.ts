@@ -5,7 +5,7 @@ import { forkLog } from "../../protocol/fork.ts";
 import { RunState } from "../../protocol/run.ts";
 import { emptySummary, noUsage, summarize } from "../../protocol/summary.ts";
 import { Timeline } from "../../protocol/timeline.ts";
-import { foldWorkspace, routeBetween } from "../../protocol/workspace-state.ts";
+import { foldWorkspace, routeBetween, WORKSPACE_EVENTS } from "../../protocol/workspace-state.ts";
 import { Conversation } from "../../runner/agent/conversation.ts";
 import { Recovery } from "../../runner/agent/recovery.ts";
 
@@ -121,6 +121,9 @@ test("any sequence of runs, snapshots, undos and forks gives the files that whol
       expect(session.steps[session.timeline.position].agents).toEqual(session.now.agents);
       expect(session.timeline.lastStored).toBe(session.steps.length - 1);
     }
+    const brief = new Timeline();
+    for (const event of session.log) if (WORKSPACE_EVENTS.includes(event.type)) brief.apply(event);
+    expect([brief.current, brief.rewoundFrom]).toEqual([session.timeline.current, session.timeline.rewoundFrom]);
   });
   fc.assert(property, { seed: 4, numRuns: 500 });
 });

@@ -32,7 +32,8 @@ async function allReports(app: App): Promise<McpReports> {
   const reports = new McpReports();
   if (!app.attachment) return reports;
   const { id, last_seq } = await app.session();
-  for await (const event of readLog(await app.client(), id, { through: last_seq })) reports.apply(event);
+  for await (const event of readLog(await app.client(), id, { through: last_seq, types: ["mcp_server"] }))
+    reports.apply(event);
   return reports;
 }
 

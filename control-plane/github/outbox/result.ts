@@ -1,6 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import { DrydockError } from "../../../protocol/errors.ts";
-import type { EventOf, EventType, StoredEvent } from "../../../protocol/events.ts";
+import type { EventOf, EventType } from "../../../protocol/events.ts";
 import { MiB } from "../../../protocol/limits.ts";
 import { formatCost } from "../../../protocol/money.ts";
 import { repairEvents } from "../../../protocol/repair.ts";
@@ -23,20 +23,17 @@ export async function resultOf({ sessions }: Plane, session: SessionRecord, run:
   let repair: RepairOutcome | undefined;
   let ending: EventOf<"run_finished"> | undefined;
   let snapshot: Snapshot | undefined;
-  reading: for await (const page of sessions.pages(session.id, 0, session.last_seq, READ)) {
-    for (const { json } of page) {
-      const event: StoredEvent = JSON.parse(json);
-      repair = advanceRepair(repair, event);
-      if (event.type === "snapshot") snapshot = event.snapshot;
-      if (event.type === "prompt" && repair?.ended) repair = undefined;
-      // A verdict that came from elsewhere rests on the word of whoever brought it.
-      if (event.type === "imported") repair = undefined;
-      if (event.type === "rewound" || event.type === "forked") ending = undefined;
-      // When a shell that held the run open is closed, a second ending follows, which has no prompt.
-      if (event.type !== "run_finished" || (ending?.held && !event.artifacts.length)) continue;
-      ending = event;
-      if (run === "first" && !event.runs_again) break reading;
-    }
+  for await (const event of sessions.events(session.id, 0, session.last_seq, READ)) {
+    repair = advanceRepair(repair, event);
+    if (event.type === "snapshot") snapshot = event.snapshot;
+    if (event.type === "prompt" && repair?.ended) repair = undefined;
+    // A verdict that came from elsewhere rests on the word of whoever brought it.
+    if (event.type === "imported") repair = undefined;
+    if (event.type === "rewound" || event.type === "forked") ending = undefined;
+    // When a shell that held the run open is closed, a second ending follows, which has no prompt.
+    if (event.type !== "run_finished" || (ending?.held && !event.artifacts.length)) continue;
+    ending = event;
+    if (run === "first" && !event.runs_again) break;
   }
   const patch = repair ? repair.chosen?.patch : ending?.artifacts.find(({ kind }) => kind === "patch");
   const { cost_micros } = session.state.summary;

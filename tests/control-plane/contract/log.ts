@@ -1,4 +1,7 @@
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
+import { Source } from "../../../cli/remote/source.ts";
+import { readLog } from "../../../protocol/history.ts";
+import { MiB, sizeLimits } from "../../../protocol/limits.ts";
 import { emptySummary, summarize } from "../../../protocol/summary.ts";
 import type { Start } from "../databases.ts";
 import {
@@ -14,6 +17,8 @@ import {
   startJob,
   submit,
   typesOf,
+  until,
+  watch,
 } from "../driver.ts";
 
 export function logContract(start: Start) {
@@ -81,6 +86,57 @@ export function logContract(start: Start) {
       query: { after: 3, limit: 4 },
     });
     expect(events.map((event: any) => `${event.seq}${event.text.at(-1)}`)).toEqual(["4a", "5b", "6c", "7d"]);
+  });
+
+  it("reads a long log whole or by type, across pages that are full, empty or cut by size", async () => {
+    const plane = await start();
+    const { session, append } = await startJob(plane);
+    for (let batch = 0; batch < 5; batch++) await append(...Array(500).fill(notice('a "line",\n')));
+    const { last_seq: through } = await append(...Array(3).fill(notice("x".repeat(700_000))), said(2), finished());
+    const seqs = async (range: object) => {
+      const found: number[] = [];
+      for await (const { seq } of readLog(plane.admin, session, { through, ...range })) found.push(seq);
+      return found;
+    };
+    expect(await seqs({})).toEqual(Array.from({ length: 2508 }, (_, index) => index + 1));
+    expect(await seqs({ types: ["prompt", "assistant_message", "run_finished"] })).toEqual([2, 2507, 2508]);
+    expect(await seqs({ types: ["notice", "run_finished"], after: 2503, through: 2507 })).toEqual([2504, 2505, 2506]);
+    const misspelt = { session, query: { types: "prompt,promt" } };
+    await expect(plane.admin.call("GET /v1/sessions/{session}/events", misspelt)).rejects.toMatchObject(
+      refused("invalid"),
+    );
+  });
+
+  it("refuses to fork or move a log over the limit", async () => {
+    const plane = await start();
+    const { session, append } = await startJob(plane);
+    await append(notice("x".repeat(MiB)), finished());
+    const { logBytes } = sizeLimits;
+    onTestFinished(() => void Object.assign(sizeLimits, { logBytes }));
+    const fork = () => plane.admin.call("POST /v1/sessions/{session}/forks", { session, body: {} });
+    const move = async () => Source.read(plane.admin, await read(plane, session));
+
+    Object.assign(sizeLimits, { logBytes: MiB });
+    await expect(fork()).rejects.toThrow("over 1 MiB, too long to fork");
+    await expect(move()).rejects.toThrow("over 1 MiB, too long to move");
+    Object.assign(sizeLimits, { logBytes: 2 * MiB });
+    expect([(await fork()).seq, (await move()).log.length]).toEqual([5, 5]);
+  });
+
+  it("gives an imported log whole to a follower, who is told only of its end", async () => {
+    const plane = await start();
+    const body = { workspace: { kind: "empty" }, title: "Moved", images: [], mode: "auto" } as const;
+    const { session_id: session } = await plane.admin.call("POST /v1/imports", { body });
+    const stream = watch(plane, session);
+    await until(stream, "session_created");
+    const events = Array.from({ length: 450 }, (_, index) => ({ ...notice(`line ${index}`), seq: index + 1, at: 0 }));
+    await plane.admin.call("PUT /v1/imports/{session}/log", { session, body: { events } });
+    const heard = await until(stream, "imported");
+    await stream.return(undefined);
+    expect(heard.map(({ seq, text }) => [seq, text])).toEqual([
+      ...events.map(({ seq, text }) => [seq + 1, text]),
+      [452, undefined],
+    ]);
   });
 
   it("makes one session, or one prompt, of a repeated idempotency key", async () => {
