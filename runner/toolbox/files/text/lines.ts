@@ -12,7 +12,7 @@ export const splitLines = (text: string): string[] => text.match(/[^\n]*\n|[^\n]
 
 export const withLf = (text: string) => text.replaceAll("\r\n", "\n");
 
-const lineStart = (bytes: Buffer, offset: number) => (offset === 0 ? 0 : bytes.lastIndexOf(LF, offset - 1) + 1);
+export const lineStart = (bytes: Buffer, offset: number) => (offset === 0 ? 0 : bytes.lastIndexOf(LF, offset - 1) + 1);
 
 /** Where the line after the one at `offset` starts, or the end. */
 export const nextLine = (bytes: Buffer, offset: number) => bytes.indexOf(LF, offset) + 1 || bytes.length;

@@ -5,6 +5,7 @@ import { fileLimits } from "../limits.ts";
 import { bomLength, LineCursor, splitLines, withLf } from "./lines.ts";
 import { findMatches, type Span, tolerances } from "./match.ts";
 import { explainMiss } from "./nearest.ts";
+import { regionOf } from "./region.ts";
 import { rewrite, type Steps, splice } from "./rewrite.ts";
 
 export interface Edit {
@@ -41,11 +42,12 @@ export function replaceText(file: Buffer, edit: Edit): { bytes: Buffer; report: 
   }
   const needle = Buffer.from(oldText);
   const cursor = new LineCursor(text);
+  const region = regionOf(text, needle);
   for (const tolerance of tolerances) {
     const exact = tolerance === "line endings";
     const all = exact && edit.replaceAll;
     const spans: Span[] = [];
-    findMatches(text, needle, { tolerance }, (span) => {
+    findMatches(text.subarray(0, region.end), needle, { tolerance, from: region.start }, (span) => {
       if (!all || span.start >= (spans.at(-1)?.end ?? 0)) spans.push(span);
       return spans.length > (all ? fileLimits.replacements : LISTED_MATCHES);
     });
