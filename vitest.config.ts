@@ -1,14 +1,29 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { needsOwnProcess, Stages, testFiles } from "./tests/support/plan.ts";
+
+export const forEachFile = {
+  env: { AGENT_BASE_IMAGE: process.env.AGENT_BASE_IMAGE || "debian-packages" },
+  setupFiles: ["tests/support/after-file.ts"],
+  testTimeout: 120_000,
+  hookTimeout: 180_000,
+  // The default of one second is too short for a busy machine.
+  expect: { poll: { timeout: 30_000 } },
+};
+
+export const globalSetup = ["tests/support/build.ts"];
+
+const alone = testFiles.filter(needsOwnProcess);
 
 export default defineConfig({
   test: {
-    include: ["tests/**/*.test.ts"],
-    globalSetup: ["tests/support/build.ts"],
-    env: { AGENT_BASE_IMAGE: process.env.AGENT_BASE_IMAGE || "debian-packages" },
+    globalSetup,
     // Tests mostly wait for containers and servers, so even two cores are better used by three files at once.
     maxWorkers: Math.min(Math.max(availableParallelism() - 1, 3), 4),
-    testTimeout: 120_000,
-    hookTimeout: 180_000,
+    sequence: { sequencer: Stages },
+    projects: [
+      { test: { ...forEachFile, name: "alone", include: alone } },
+      { test: { ...forEachFile, name: "shared", include: ["tests/**/*.test.ts"], exclude: alone, isolate: false } },
+    ],
   },
 });

@@ -1,4 +1,5 @@
 import { type Command, Machine } from "./agent.ts";
+import { freePort } from "./server-process.ts";
 
 export const TOKENS = {
   AGENT_ADMIN_TOKEN: "cluster-admin-token-for-tests",
@@ -19,7 +20,8 @@ export class Cluster {
 
   /** Starts the control plane, on its earlier port if it has run before. */
   async serve(env?: NodeJS.ProcessEnv): Promise<Command> {
-    const command = this.server.start(["serve", "--port", this.url ? new URL(this.url).port : "0"], { env });
+    const port = this.url ? new URL(this.url).port : String(await freePort());
+    const command = this.server.start(["serve", "--port", port], { env });
     this.url = (await command.printed(/Listening on (\S+)\n/))[1];
     return command;
   }

@@ -1,13 +1,28 @@
 import { type SpawnOptions, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
+import { createSocket } from "node:dgram";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 
+/**
+ * A TCP port for a server that starts later, or again, or never. It lies below the range from which the system gives
+ * ports to other sockets, and this process holds the UDP port of that number so that no other test chooses it.
+ */
 export async function freePort(): Promise<number> {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
+  for (;;) {
+    const port = randomInt(20_000, 30_000);
+    const claim = createSocket("udp4").unref();
+    try {
+      await once(claim.bind(port, "127.0.0.1"), "listening");
+      const probe = createServer().listen(port, "127.0.0.1");
+      await once(probe, "listening");
+      await once(probe.close(), "close");
+      return port;
+    } catch (error) {
+      claim.close();
+      if ((error as NodeJS.ErrnoException).code !== "EADDRINUSE") throw error;
+    }
+  }
 }
 
 export type ServerProcess = Awaited<ReturnType<typeof startProcess>>;
