@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join, posix, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { MiB } from "../../protocol/limits.ts";
+import { resolvePath } from "../../protocol/resolve-path.ts";
 import { isWithin, toText } from "../../protocol/tree-paths.ts";
 import { sandboxPaths } from "../../runner/toolbox/operation.ts";
 import { foldersAbove, pathWithin, statOf } from "../tree/paths.ts";
@@ -55,7 +56,7 @@ export class Paths {
   }
 
   private inTree(modelPath: string): string | undefined {
-    const path = posix.resolve(sandboxPaths.workspace, this.working, modelPath);
+    const path = resolvePath(`${sandboxPaths.workspace}/${this.working}`, modelPath);
     // On Windows a backslash would be a way out.
     if (!isWithin(path, sandboxPaths.workspace) || /[\\\0]/.test(path)) return undefined;
     return posix.relative(sandboxPaths.workspace, path);

@@ -1,10 +1,11 @@
 import { execFile } from "node:child_process";
 import { cpSync, existsSync, lstatSync, mkdirSync } from "node:fs";
-import { join, posix } from "node:path";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../../protocol/errors.ts";
 import { GiB } from "../../protocol/limits.ts";
 import type { Statement } from "../../protocol/receipt.ts";
+import { joinPath } from "../../protocol/resolve-path.ts";
 import { loadConfig } from "../config/load.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
@@ -70,7 +71,7 @@ export async function rerun(predicate: Predicate, patch: Buffer, options: Option
       const said = messageOf(error).trim().split("\n").at(-1);
       throw new UsageError(`The base cannot be had from ${root} (${said}). Name a checkout that has it with --cwd.`);
     });
-    const cwd = join(copy, posix.join("/", check.directory));
+    const cwd = join(copy, joinPath("/", check.directory));
     mkdirSync(cwd, { recursive: true });
     return prove(predicate, patch, { ...options, cwd });
   });

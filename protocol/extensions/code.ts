@@ -3,6 +3,7 @@ import { z } from "zod";
 import { extensionLimits, ROOT_MARK } from "../extension-files.ts";
 import { type Code, CustomTool, Hook, HookEvent } from "../extensions.ts";
 import { serversIn } from "../mcp/entries.ts";
+import { joinPath } from "../resolve-path.ts";
 import { singleQuoted } from "../shell-words.ts";
 import { isObject, objectIn } from "./json.ts";
 import { type Entry, fitsInPack, type Place, TOO_MUCH, whyNot } from "./place.ts";
@@ -46,7 +47,7 @@ function hooksIn(file: Record<string, unknown>, skip: (what: string, why: string
 function toolIn(text: string, path: string, root: string): CustomTool {
   const { name, description, script, command, timeout, ...rest } = objectIn(text);
   if (typeof script !== "string" && command === undefined) throw new Error("it has neither `script` nor `command`");
-  const beside = posix.join(posix.dirname(path), String(script)).slice(root.length);
+  const beside = joinPath(posix.dirname(path), String(script)).slice(root.length);
   const tool = CustomTool.parse({
     name: name ?? posix.basename(path.replace(/\/tool\.json$/, ""), ".json"),
     description,

@@ -1,5 +1,5 @@
-import { posix } from "node:path";
 import { extensionLimits, type Layout } from "../extension-files.ts";
+import { joinPath } from "../resolve-path.ts";
 import { isObject, objectIn } from "./json.ts";
 import { fitsInPack, foldersIn, type Place, TOO_MUCH } from "./place.ts";
 
@@ -17,7 +17,7 @@ function layoutOf(folder: string, manifest: Record<string, unknown>): Layout {
     const given = [manifest[key]]
       .flat()
       .flatMap((path) => (isObject(path) ? MANIFEST : typeof path === "string" ? path : []));
-    const inside = [usual, ...given].map((path) => posix.join(folder, posix.join("/", path)).replace(/\/$/, ""));
+    const inside = [usual, ...given].map((path) => joinPath(folder, joinPath("/", path)).replace(/\/$/, ""));
     return [...new Set(inside)];
   };
   return {

@@ -1,6 +1,6 @@
-import { posix } from "node:path";
 import { isLitter, ROOT_MARK } from "../extension-files.ts";
 import type { McpServer } from "../mcp/servers.ts";
+import { joinPath } from "../resolve-path.ts";
 
 /** How a command spells the root of its project, or of the user's own files. */
 const ROOTS = /"?\$\{?(?:CLAUDE_PROJECT_DIR|workspaceFolder|AGENT_HOME)\}?"?\/|(?:~|"?\$\{?HOME\}?"?)\/\.claude\//
@@ -12,7 +12,7 @@ const STARTS =
 
 function replaceWords(command: string, replace: (path: string, isRun: boolean) => string | undefined): string {
   return command.replace(WORD, (whole, start: string, word: string, at: number) => {
-    const replaced = replace(posix.normalize(word), STARTS.test(command.slice(Math.max(0, at - 100), at)));
+    const replaced = replace(joinPath(word), STARTS.test(command.slice(Math.max(0, at - 100), at)));
     if (replaced === undefined) return whole;
     const opensQuote = (start.match(/["']/g)?.length ?? 0) % 2 === 1;
     return (opensQuote ? start[0] : "") + replaced;
@@ -35,7 +35,7 @@ export function scriptsOfServer(server: McpServer): string[] {
   const { command, args = [], cwd = "." } = server;
   const folder = `${cwd}/`.replace(new RegExp(`^(?:${ROOTS})`), "");
   return scriptsIn([command, ...args].join(" "))
-    .flatMap((path) => [path, posix.join(folder, path)])
+    .flatMap((path) => [path, joinPath(folder, path)])
     .filter((path) => !path.split("/").some((name) => ["", "..", "node_modules"].includes(name) || isLitter(name)));
 }
 

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { Build } from "../../protocol/project.ts";
+import { joinPath } from "../../protocol/resolve-path.ts";
 
 /** Paths are relative to the root of the project. */
 export interface DockerfileRecipe {
@@ -21,7 +22,7 @@ export interface Recipe {
 }
 
 export function insideProject(folder: string, path: string): string {
-  const joined = posix.join(folder, path).replace(/(?<=.)\/$/, "");
+  const joined = joinPath(folder, path).replace(/(?<=.)\/$/, "");
   if (!posix.isAbsolute(path) && !/^\.\.(\/|$)/.test(joined)) return joined;
   throw new DrydockError(
     "invalid",

@@ -3,6 +3,7 @@ import { join, posix } from "node:path";
 import { ByteReader } from "../../protocol/byte-reader.ts";
 import type { Client } from "../../protocol/client.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import { joinPath } from "../../protocol/resolve-path.ts";
 import type { Snapshot } from "../../protocol/workspace.ts";
 import { type GitOptions, git, gitBytes, gitOutput, gitRecords } from "../sources/git.ts";
 import { DAY_MS, removeOlder, Store } from "../sources/store.ts";
@@ -70,7 +71,7 @@ export class SnapshotFiles {
 
   /** The files at or under `path`. Both it and their names are relative to `folder`. */
   async *list(folder: string, path: string): AsyncGenerator<ListedFile> {
-    const start = posix.join(folder, path);
+    const start = joinPath(folder, path);
     const options = { ...this.git, env: { ...this.git.env, GIT_LITERAL_PATHSPECS: "1" } };
     for await (const records of gitRecords(["ls-tree", "-r", "-z", this.commit, "--", start], options)) {
       for (const record of records) {

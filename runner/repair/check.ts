@@ -3,6 +3,7 @@ import { z } from "zod";
 import { bytesUpTo } from "../../protocol/bytes-up-to.ts";
 import { MiB } from "../../protocol/limits.ts";
 import { type CheckResult, type FailingTest, MAX_FAILING_LISTED, type RepairSettings } from "../../protocol/repair.ts";
+import { resolvePath } from "../../protocol/resolve-path.ts";
 import { RunEnded } from "../agent/run-ended.ts";
 import type { EnvironmentParts } from "../jobs/environment.ts";
 import { type Sandbox, SandboxLost } from "../sandbox/sandbox.ts";
@@ -61,7 +62,7 @@ const cut = (text: string) => text.slice(0, 500).toWellFormed();
 
 /** A file outside the repository is left out. */
 function shown({ name, file, line, message }: TestCase, cwd: string): FailingTest {
-  const path = file && posix.relative(sandboxPaths.workspace, posix.resolve(cwd, file));
+  const path = file && posix.relative(sandboxPaths.workspace, resolvePath(cwd, file));
   const place = path && !path.startsWith("..") ? { file: cut(path), line } : {};
   const bare = name.replace(`${sandboxPaths.workspace}/`, "");
   return { name: cut(bare), ...place, message: message && cut(message) };

@@ -1,7 +1,7 @@
-import { posix } from "node:path";
 import { DrydockError } from "../../protocol/errors.ts";
 import { checkGitUrl, hostedUrl } from "../../protocol/git-url.ts";
 import { sizeLimits } from "../../protocol/limits.ts";
+import { joinPath } from "../../protocol/resolve-path.ts";
 import { git } from "./git.ts";
 import type { Turn } from "./mirror.ts";
 import { leaseRepository, openRemote, type Remote } from "./remote.ts";
@@ -29,7 +29,7 @@ export async function submoduleUrls(store: Store, commit: string): Promise<Map<s
 /** A URL that the repository at `parent` names. It may be a stranger's, so it never names a path. */
 export function resolveUrl(parent: string, written: string): string {
   const [, origin = "", path = ""] = /^([a-z]+:\/\/[^/]*|[^/]*:)?(.*)$/.exec(parent) ?? [];
-  const url = /^\.\.?\//.test(written) ? origin + posix.join(path, written) : written;
+  const url = /^\.\.?\//.test(written) ? origin + joinPath(path, written) : written;
   checkGitUrl(url);
   if (hostedUrl(url)) return url;
   const message = `${parent} names the path ${url}, which is not read. Change it to a URL there, or run the agent in a clone that has it.`;

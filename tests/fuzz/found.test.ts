@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readMarkdown } from "../../protocol/front-matter.ts";
-import { resolvePath } from "../../protocol/resolve-path.ts";
+import { joinPath, resolvePath } from "../../protocol/resolve-path.ts";
 import { Expander } from "../../runner/builds/variables.ts";
 import { parseHost } from "../../runner/egress/hosts.ts";
 import { readJunit } from "../../runner/repair/reports/junit.ts";
@@ -40,9 +40,11 @@ test("paths resolve as in Node, also after a long run of parents", () => {
   const path = fc.array(fc.constantFrom("a", "b.", "/", "/", ".", "..")).map((parts) => parts.join(""));
   const property = fc.property(path, path, (folder, more) => {
     expect(resolvePath(`/${folder}`, more)).toBe(posix.resolve(`/${folder}`, more));
+    expect(joinPath(folder, more)).toBe(posix.join(folder, more));
   });
   fc.assert(property, { seed: 1 });
   expect(resolvePath("/a", `${"b/".repeat(200_000)}${"../".repeat(200_000)}c`)).toBe("/a/c");
+  expect(joinPath("a", "../".repeat(500_000))).toBe("../".repeat(499_999));
 });
 
 test("front matter has a limit of its own, which the body does not count toward", () => {

@@ -1,4 +1,4 @@
-import { posix } from "node:path";
+import { resolvePath } from "../../../protocol/resolve-path.ts";
 import { sandboxPaths } from "../../toolbox/operation.ts";
 import { toolsByName } from "../../tools/catalogue.ts";
 import type { Tool } from "../../tools/tool.ts";
@@ -27,7 +27,7 @@ export function matches(matcher: string | undefined, names: string[]): boolean {
   return inBoundedTime(() => names.some((name) => new RegExp(matcher).test(name))) ?? true;
 }
 
-const absolute = (cwd: string, path: string) => posix.resolve(cwd, path.replace(/^~(?=\/|$)/, sandboxPaths.home));
+const absolute = (cwd: string, path: string) => resolvePath(cwd, path.replace(/^~(?=\/|$)/, sandboxPaths.home));
 
 /** A call's `tool_input`, as hooks written for Claude Code expect it. A patch is one edit for each of its files. */
 export function inputsOf(tool: Tool, args: unknown, cwd: string): object[] {

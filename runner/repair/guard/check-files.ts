@@ -1,7 +1,8 @@
-import { posix } from "node:path";
+import { joinPath } from "../../../protocol/resolve-path.ts";
 import { packageScripts } from "./manifests.ts";
 
 const MOST_SCRIPTS = 200;
+const LONGEST_PATH = 4096;
 
 const SHELL = /^(?:sh|bash|dash|zsh|source|\.)$/;
 const INTERPRETER = /^(?:node|python[\d.]*|pypy3?|perl|ruby|php|tsx|ts-node|lua|bats|prove|mocha|jest|vitest|pytest)$/;
@@ -32,7 +33,7 @@ export async function filesOfCheck(
   for (const next of queue) {
     let { folder } = next;
     const add = (word: string) => {
-      const path = posix.join(folder, word);
+      const path = joinPath(folder, word);
       files.add(path);
       return path;
     };
@@ -52,11 +53,11 @@ export async function filesOfCheck(
       for (const [, input = ""] of part.matchAll(/(?<!<)< *([\w./-]+)/g)) add(input);
       if (words.some((word) => /^(?:--)?doctest\b/.test(word))) files.add("doctest.py");
 
-      if (program === "cd" && plain[0]) folder = posix.join(folder, plain[0]);
+      if (program === "cd" && plain[0]) folder = joinPath(folder, plain[0]).slice(0, LONGEST_PATH);
       else if (program === "diff" || program === "cmp") plain.forEach(add);
-      else if (program === "make") follow(`${folder}:make`, await read(posix.join(folder, "Makefile")), folder);
+      else if (program === "make") follow(`${folder}:make`, await read(joinPath(folder, "Makefile")), folder);
       else if (PACKAGE_MANAGER.test(program)) {
-        const scripts = packageScripts(await read(posix.join(folder, "package.json")));
+        const scripts = packageScripts(await read(joinPath(folder, "package.json")));
         for (const name of plain.flatMap((word) => SCRIPTS_OF.get(word) ?? word))
           for (const each of [`pre${name}`, name, `post${name}`])
             follow(`${folder}:${each}`, scripts.get(each), folder);

@@ -1,6 +1,6 @@
-import { posix } from "node:path";
 import type Docker from "dockerode";
 import { MiB } from "../../../protocol/limits.ts";
+import { resolvePath } from "../../../protocol/resolve-path.ts";
 import { sandboxPaths } from "../../toolbox/operation.ts";
 import type { ContainerSpec } from "../backend.ts";
 import { HOSTNAME, SANDBOX_USER } from "../identity.ts";
@@ -42,7 +42,7 @@ export function confinedOptions(
   const taken = ["/tmp", sandboxPaths.toolbox, ...binds.map((bind) => bind.split(":")[1])];
   // Left alone, each VOLUME of the image would become a volume outside the disk limit.
   const imageVolumes = Object.keys(image.Config?.Volumes ?? {})
-    .map((path) => posix.resolve("/", path))
+    .map((path) => resolvePath("/", path))
     .filter((path) => !taken.includes(path));
   return {
     Image: image.Id,

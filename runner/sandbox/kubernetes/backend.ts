@@ -1,7 +1,7 @@
 import type { Server } from "node:net";
-import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { DrydockError } from "../../../protocol/errors.ts";
+import { resolvePath } from "../../../protocol/resolve-path.ts";
 import type { Builder } from "../../builds/builder.ts";
 import { inTurn } from "../../in-turn.ts";
 import type { Backend, Container, ContainerSpec, ServiceContainer, ServiceSpec } from "../backend.ts";
@@ -90,7 +90,7 @@ class KubernetesBackend implements Backend {
     }
     const config = await this.#images.configOf(spec.digest, signal);
     const paths = ["/tmp", ...SERVICE_FOLDERS, ...Object.keys(config.Volumes ?? {}), ...spec.writable];
-    const folders = [...new Set(paths.map((path) => posix.resolve("/", path)))].sort();
+    const folders = [...new Set(paths.map((path) => resolvePath("/", path)))].sort();
     const user = unprivilegedUser(config);
     const service = await this.#create(spec.digest, { kind: "service", limits: spec.limits, user, folders }, signal);
     const remove = () => service.pod.delete();
