@@ -95,7 +95,8 @@ export class ProgressView {
   }
 
   private showLive(text: string): void {
-    if (!process.stderr.isTTY || process.env.TERM === "dumb") return;
+    // act gives a step a terminal, but shows its output as a log.
+    if (!process.stderr.isTTY || process.env.TERM === "dumb" || process.env.GITHUB_ACTIONS) return;
     this.live = (this.live + text).slice(-1000);
     const tail = inert(
       this.live
