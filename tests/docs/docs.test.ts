@@ -1,18 +1,10 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parseConfig } from "../../cli/config/parse.ts";
 import { createProgram } from "../../cli/program.ts";
 import { shippedFile } from "../../runner/installation.ts";
-
-const pages = [
-  "README.md",
-  "CONTRIBUTING.md",
-  "SECURITY.md",
-  "CHANGELOG.md",
-  ...readdirSync(shippedFile("docs")).map((name) => `docs/${name}`),
-].filter((page) => page.endsWith(".md"));
-const read = (page: string) => readFileSync(shippedFile(page), "utf8");
+import { pages, read } from "./shown.ts";
 
 const anchorsOf = (page: string) =>
   [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
@@ -38,4 +30,8 @@ describe.each(pages)("%s", (page) => {
       if (!name.startsWith("-")) expect(commands).toContain(name);
     }
   });
+});
+
+test("the README links to every page", () => {
+  expect(pages.filter((page) => page !== "README.md" && !read("README.md").includes(`](${page})`))).toEqual([]);
 });
