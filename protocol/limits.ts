@@ -2,6 +2,8 @@ export const KiB = 1024;
 export const MiB = 1024 * KiB;
 export const GiB = 1024 * MiB;
 
+export const DAY_MS = 86_400_000;
+
 /** How long work that is under way waits for a control plane, a database or an artifact store to come back. */
 export const OUTAGE_PATIENCE_MS = 60 * 60_000;
 

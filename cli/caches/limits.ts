@@ -1,6 +1,6 @@
-import { MiB } from "../../protocol/limits.ts";
+import { DAY_MS, MiB } from "../../protocol/limits.ts";
 import type { CacheLimits } from "../../runner/sandbox/eviction.ts";
-import { DAY_MS, KEEP_MS } from "../../runner/sources/store.ts";
+import { KEEP_MS } from "../../runner/sources/store.ts";
 import { readConfig, userConfigPath } from "../config/load.ts";
 
 const DEFAULT_MIB = 20_480;

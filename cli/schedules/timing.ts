@@ -1,4 +1,5 @@
 import { Cron } from "croner";
+import { DAY_MS } from "../../protocol/limits.ts";
 import { UNITS } from "../../protocol/schedule-timing.ts";
 import { scheduleLimits, type Timing } from "../../protocol/schedules.ts";
 import { UsageError } from "../exit.ts";
@@ -30,7 +31,7 @@ function instantOf(text: string, timezone: string, now: number): number {
   if (offset) return Date.parse(written + offset);
   // As a pattern, so that daylight saving treats it as it does one.
   const pattern = `${written.split(/\D/).slice(1).reverse().join(" ")} *`;
-  const dayBefore = new Date(Date.parse(`${written}Z`) - 86_400_000);
+  const dayBefore = new Date(Date.parse(`${written}Z`) - DAY_MS);
   try {
     return new Cron(pattern, { timezone }).nextRun(dayBefore)?.getTime() ?? 0;
   } catch {

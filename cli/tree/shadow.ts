@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, realpathSync, rmSync, statSync, utimes } from "node:fs";
 import { join, resolve } from "node:path";
-import { DAY_MS, IN_USE_MS, KEEP_MS, namesIn, removeOlder, Store } from "../../runner/sources/store.ts";
+import { DAY_MS } from "../../protocol/limits.ts";
+import { IN_USE_MS, KEEP_MS, namesIn, removeOlder, Store } from "../../runner/sources/store.ts";
 import { DEFAULT_IGNORES } from "./ignored.ts";
 import type { Tree } from "./locate.ts";
 import { pathWithin } from "./paths.ts";

@@ -1,5 +1,6 @@
 import { type Amount, type Cap, type Price, Scope } from "../../protocol/budgets.ts";
 import type { EventOf, Usage } from "../../protocol/events.ts";
+import { DAY_MS } from "../../protocol/limits.ts";
 import { costOf } from "../../protocol/money.ts";
 import { rootOf } from "../children/ties.ts";
 import type { Draft } from "../sessions/draft.ts";
@@ -27,7 +28,6 @@ export interface Meter {
 
 export const emptyTab = { tab_day: 0, tab_tokens: 0, tab_micros: 0, reserved_tokens: 0, reserved_micros: 0 };
 
-export const DAY_MS = 86_400_000;
 /** Keeps sums within the databases' integers, whatever a provider reports. */
 const MOST_PER_CALL = 1e12;
 

@@ -1,8 +1,9 @@
 import { sql } from "kysely";
 import type { Amount } from "../../protocol/budgets.ts";
+import { DAY_MS } from "../../protocol/limits.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import type { Sql } from "../store/database.ts";
-import { DAY_MS, dayOf } from "./tab.ts";
+import { dayOf } from "./tab.ts";
 
 type Row = Amount & { scope: "user" | "project"; name: string; day: number };
 

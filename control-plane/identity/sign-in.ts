@@ -1,4 +1,5 @@
 import { DrydockError } from "../../protocol/errors.ts";
+import { DAY_MS } from "../../protocol/limits.ts";
 import type { OidcSettings } from "../../protocol/sign-in.ts";
 import type { Call } from "../api/handler.ts";
 import { audit } from "../audit/record.ts";
@@ -39,7 +40,7 @@ export function signInWith(database: Database, settings: OidcSettings) {
           ? `The user ${name} is disabled. Ask a server admin.`
           : "This server does not let your account join. Ask a server admin to add your email address, which your provider must have verified.";
       }
-      const expires_at = Date.now() + settings.token_days * 86_400_000;
+      const expires_at = Date.now() + settings.token_days * DAY_MS;
       const scope = { kind: "user", projects: null, read_only: false } as const;
       const token = await issueToken(tx, { ...scope, label, user: name, expires_at });
       await audit(tx, { kind: "user", name, token }, "login.accept", name, { ...account, address, label });

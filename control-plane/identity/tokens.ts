@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { z } from "zod";
 import { DrydockError } from "../../protocol/errors.ts";
+import { DAY_MS } from "../../protocol/limits.ts";
 import { storableText } from "../../protocol/storage.ts";
 import type { IssuedToken, Token } from "../../protocol/team.ts";
 import { releaseLease } from "../jobs/lifecycle.ts";
@@ -13,7 +14,7 @@ import { hashToken } from "./callers.ts";
 
 const MOST_TOKENS_PER_USER = 1000;
 /** Until then an expired token is refused as expired rather than as unknown. */
-const KEPT_AFTER_EXPIRY_MS = 30 * 86_400_000;
+const KEPT_AFTER_EXPIRY_MS = 30 * DAY_MS;
 
 export const describeToken = (row: Tables["tokens"]): Token => ({
   id: row.id,

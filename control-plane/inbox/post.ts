@@ -1,5 +1,6 @@
 import type { EventOf, EventType, StoredEvent } from "../../protocol/events.ts";
 import { inboxLimits } from "../../protocol/inbox.ts";
+import { DAY_MS } from "../../protocol/limits.ts";
 import { digestOf } from "../../protocol/sha256.ts";
 import { storableText } from "../../protocol/storage.ts";
 import type { Draft } from "../sessions/draft.ts";
@@ -11,7 +12,7 @@ type Item = Tables["inbox"];
 const POSTED: readonly EventType[] = ["approval_requested", "run_finished"];
 const READ: readonly EventType[] = [...POSTED, "approval_resolved", "approval_withdrawn"];
 /** An item with no session has nothing else to take it along. */
-const SKIPS_KEPT_MS = 30 * 86_400_000;
+const SKIPS_KEPT_MS = 30 * DAY_MS;
 
 const idOf = (...parts: unknown[]) => digestOf(parts).slice(0, 16);
 

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { DrydockError } from "../../protocol/errors.ts";
+import { DAY_MS } from "../../protocol/limits.ts";
 import type { Runner } from "../../protocol/runners.ts";
 import { storableText } from "../../protocol/storage.ts";
 import type { Handlers } from "../api/handler.ts";
@@ -11,7 +12,7 @@ import { releaseLease } from "./lifecycle.ts";
 import { packLabels, unpackLabels } from "./placement.ts";
 
 const LISTED_MS = 120_000;
-const REMEMBERED_MS = 30 * 86_400_000;
+const REMEMBERED_MS = 30 * DAY_MS;
 
 /** A runner is known only to the token that registered it. */
 export async function reportIn(sql: Sql, caller: RunnerCaller, id: string) {

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Logger } from "pino";
 import { messageOf } from "../../protocol/errors.ts";
+import { DAY_MS } from "../../protocol/limits.ts";
 import type { Collected } from "../../protocol/routes/retention.ts";
 import type { Blobs, MarkedBlobs } from "../artifacts/blobs.ts";
 import type { Sql } from "../store/database.ts";
@@ -9,11 +10,9 @@ import { dropUnloggedCheckpoints } from "./checkpoints.ts";
 import { dropUnneededPacks } from "./packs.ts";
 import { eachAtRest, expireSessions, type Stores } from "./sessions.ts";
 
-const HOUR_MS = 3_600_000;
-const DAY_MS = 24 * HOUR_MS;
 /** Far longer than any upload, and than replicas' clocks can differ. */
 const GRACE_MS = DAY_MS;
-const EVERY_MS = 6 * HOUR_MS;
+const EVERY_MS = DAY_MS / 4;
 /** Shorter than the local background process stays when idle. */
 const CHECK_MS = 5 * 60_000;
 

@@ -3,10 +3,11 @@ import { join, posix } from "node:path";
 import { ByteReader } from "../../protocol/byte-reader.ts";
 import type { Client } from "../../protocol/client.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import { DAY_MS } from "../../protocol/limits.ts";
 import { joinPath } from "../../protocol/resolve-path.ts";
 import type { Snapshot } from "../../protocol/workspace.ts";
 import { type GitOptions, git, gitBytes, gitOutput, gitRecords } from "../sources/git.ts";
-import { DAY_MS, removeOlder, Store } from "../sources/store.ts";
+import { removeOlder, Store } from "../sources/store.ts";
 import type { Blob } from "./builder.ts";
 import { buildLimits } from "./limits.ts";
 

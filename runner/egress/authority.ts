@@ -1,10 +1,10 @@
 import { createHash, generateKeyPairSync, type KeyObject, randomBytes, sign } from "node:crypto";
 import { createSecureContext, type SecureContext } from "node:tls";
+import { DAY_MS } from "../../protocol/limits.ts";
 import * as der from "./der.ts";
 import { addressOf } from "./host-patterns.ts";
 import { egressLimits } from "./limits.ts";
 
-const DAY_MS = 86_400_000;
 const oids = {
   ecdsaWithSha256: der.oid("2a8648ce3d040302"),
   commonName: der.oid("550403"),

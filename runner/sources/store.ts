@@ -3,9 +3,9 @@ import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync, write
 import { dirname, join } from "node:path";
 import { deflateSync } from "node:zlib";
 import { replaceFile } from "../../protocol/files.ts";
+import { DAY_MS } from "../../protocol/limits.ts";
 import { type GitOptions, isolatedEnvironment } from "./git.ts";
 
-export const DAY_MS = 24 * 60 * 60 * 1000;
 /** How long a store, or anything in it, is kept unused. */
 export const KEEP_MS = 30 * DAY_MS;
 /** A store that was touched this recently may be in use. */

@@ -1,4 +1,5 @@
 import { DrydockError, errorKinds, messageOf } from "../../../protocol/errors.ts";
+import { DAY_MS } from "../../../protocol/limits.ts";
 import { storableText } from "../../../protocol/storage.ts";
 import { plan } from "../app/plan.ts";
 import { announce, refuse, report } from "../app/report.ts";
@@ -12,7 +13,7 @@ const LONGEST_WAIT_SECONDS = 900;
 /** With the waits between them, about a day. */
 const MOST_FAILURES = 100;
 /** GitHub redelivers a webhook for far less long. */
-const KEPT_MS = 30 * 86_400_000;
+const KEPT_MS = 30 * DAY_MS;
 
 type Advance = { next: Step; added?: NewWork[] };
 type Retry = Pick<Work, "due_at" | "failures" | "error">;

@@ -1,9 +1,9 @@
 import type Docker from "dockerode";
 import { DrydockError } from "../../../protocol/errors.ts";
+import { DAY_MS } from "../../../protocol/limits.ts";
 import { sha256Of } from "../../../protocol/sha256.ts";
 import { labelNames, statusOf, unlessMissing } from "../../sandbox/docker/resources.ts";
 import { type CacheLimits, chooseEvictions, type Freed } from "../../sandbox/eviction.ts";
-import { DAY_MS } from "../../sources/store.ts";
 import { buildLimits } from "../limits.ts";
 
 const REPOSITORY = "drydock/built";
