@@ -2,6 +2,7 @@ import type { ToolCall as Shown, ToolCallContent, ToolKind } from "@agentclientp
 import { spelledOut } from "../../protocol/active-text.ts";
 import type { EventOf, ToolCall } from "../../protocol/events.ts";
 import { argumentsOf, callIntent } from "../../protocol/intent.ts";
+import { cutAfter } from "../../protocol/shorten.ts";
 import { fenced } from "../../protocol/transcript.ts";
 import { parsePatch } from "../../runner/tools/files/patch/parse.ts";
 import type { Paths } from "./paths.ts";
@@ -79,7 +80,7 @@ export function showCall(call: ToolCall, paths: Paths, readsDisk: boolean): Show
     .trim();
   return {
     toolCallId: call.id,
-    title: title.length > TITLE_LENGTH ? `${title.slice(0, TITLE_LENGTH).toWellFormed()}…` : title,
+    title: cutAfter(title, TITLE_LENGTH),
     kind: KINDS.get(call.name) ?? "other",
     status: "pending",
     content: edits.map(({ path, ...sides }) => {

@@ -1,6 +1,7 @@
 import type { StreamEvent, ToolCall } from "../../protocol/events.ts";
 import { unwrapCall } from "../../protocol/on-demand.ts";
 import { describeRepair } from "../../protocol/repair-outcome.ts";
+import { fittedTo } from "../../protocol/shorten.ts";
 import { remarkOnWork } from "../../protocol/work-remarks.ts";
 import { inert, say } from "./print.ts";
 
@@ -11,7 +12,7 @@ function oneLine(text: string, width: number): string {
     .slice(0, width * 4)
     .trim()
     .replace(/\s+/g, " ");
-  return flat.length > width ? `${flat.slice(0, width - 1).toWellFormed()}…` : flat;
+  return fittedTo(flat, width);
 }
 
 export function describeCall(call: ToolCall): string {

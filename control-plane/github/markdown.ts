@@ -1,3 +1,5 @@
+import { cutAfter } from "../../protocol/shorten.ts";
+
 /** Takes no space, and keeps GitHub from reading what it splits as one word. */
 const JOINER = "\u2060";
 
@@ -9,10 +11,8 @@ const TRIGGERS = /@(?=\w)|#(?=\d)|GH(?=-\d)|\/(?=(issues|pull)\/\d)|\[(?=(skip|n
  */
 const defuse = (text: string) => text.replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, "").replace(TRIGGERS, `$&${JOINER}`);
 
-const cut = (text: string, most: number) => (text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text);
-
 /** Untrusted text as one plain line, for a title or a commit's subject. */
-export const plainLine = (text: string, most = 200) => cut(defuse(text.replace(/\s+/g, " ")).trim(), most);
+export const plainLine = (text: string, most = 200) => cutAfter(defuse(text.replace(/\s+/g, " ")).trim(), most);
 
 /** Untrusted text within a line of Markdown, or a table's cell. */
 export function inline(text: string, most = 500): string {
@@ -22,7 +22,7 @@ export function inline(text: string, most = 500): string {
 }
 
 /** Untrusted text as a block of Markdown, in which no image, link or HTML takes effect. */
-export const block = (text: string, most = 8000) => fenced(cut(defuse(text).trim(), most), "text");
+export const block = (text: string, most = 8000) => fenced(cutAfter(defuse(text).trim(), most), "text");
 
 /** The text exactly, in a fence that it cannot close. */
 export function fenced(text: string, language: string): string {

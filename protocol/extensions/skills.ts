@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { extensionLimits, isDefinitionFile } from "../extension-files.ts";
 import type { Skills } from "../extensions.ts";
 import { readMarkdown } from "../front-matter.ts";
+import { cutAfter } from "../shorten.ts";
 import { type Entry, foldersIn, type Place, TOO_MUCH } from "./place.ts";
 import { namedIn, type Part } from "./plugins.ts";
 import { SKILL_INDEX, type SkillEntry } from "./skill-text.ts";
@@ -87,8 +88,7 @@ function listing(skills: SkillEntry[]): Pick<Skills, "listed" | "unlisted"> {
   const listed = skills
     .map(({ name, description }) => ({
       name,
-      description:
-        allFit || description.length <= share ? description : `${description.slice(0, share).toWellFormed()}…`,
+      description: allFit ? description : cutAfter(description, share),
     }))
     .filter((skill) => {
       room -= sizeOf(skill);

@@ -1,4 +1,5 @@
 import { DrydockError } from "../../protocol/errors.ts";
+import { cutAfter } from "../../protocol/shorten.ts";
 import { oneLine } from "../engine/progress.ts";
 import { buildLimits } from "./limits.ts";
 
@@ -62,7 +63,7 @@ export function readInstruction(text: string, place: string): Instruction {
     value,
   ]);
   const shown = oneLine(text);
-  const label = `${place}, ${shown.length > LABEL_LENGTH ? `${shown.slice(0, LABEL_LENGTH).toWellFormed()}…` : shown}`;
+  const label = `${place}, ${cutAfter(shown, LABEL_LENGTH)}`;
   return { label, keyword: keyword.toUpperCase(), flags, rest, heredocs: [] };
 }
 

@@ -1,6 +1,7 @@
 import type { EventOf } from "../../protocol/events.ts";
 import { hostedUrl } from "../../protocol/git-url.ts";
 import type { Job } from "../../protocol/jobs.ts";
+import { fittedTo } from "../../protocol/shorten.ts";
 import type { GitAuthor, WorkspaceSource } from "../../protocol/workspace.ts";
 import { vetHost } from "../egress/decide.ts";
 import { authorNamed } from "../sources/author.ts";
@@ -59,7 +60,7 @@ export async function pushIfAsked(parts: Parts): Promise<EventOf<"run_finished">
   journal.emit({ type: "progress", text: `Pushing to ${branch}` });
   await journal.durable();
   const { title } = asked;
-  const subject = title.length > SUBJECT_LENGTH ? `${title.slice(0, SUBJECT_LENGTH - 1).toWellFormed()}…` : title;
+  const subject = fittedTo(title, SUBJECT_LENGTH);
   const commit = await pushChanges(reachOf(parts), {
     url: source.url,
     branch,

@@ -1,4 +1,5 @@
 import type { Usage } from "../../protocol/events.ts";
+import { cutAfter } from "../../protocol/shorten.ts";
 
 /** Each kind of failure says how many attempts it is worth, what went wrong and what to do next. */
 export const modelErrorKinds = {
@@ -84,7 +85,7 @@ export class ModelError extends Error {
     // Providers quote a wrong key back. A short one is a local server's placeholder, and may be a common word.
     const redacted = key && key.length >= 8 ? failure.message.replaceAll(key, "[key]") : failure.message;
     const line = redacted.replace(/[\s\p{Cc}\p{Cf}]+/gu, " ").trim();
-    const detail = line.length > MAX_DETAIL_CHARS ? `${line.slice(0, MAX_DETAIL_CHARS)}…` : line;
+    const detail = cutAfter(line, MAX_DETAIL_CHARS);
     super(`The endpoint of ${name} at ${url.origin}${url.pathname} ${cause} (${detail}). ${next}`.toWellFormed());
     this.kind = failure.kind;
     this.usage = failure.usage;

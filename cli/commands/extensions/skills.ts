@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { messageOf } from "../../../protocol/errors.ts";
 import { readMarkdown } from "../../../protocol/front-matter.ts";
+import { fittedTo } from "../../../protocol/shorten.ts";
 import { UsageError } from "../../exit.ts";
 import { findInvocables, named } from "../../extensions/commands.ts";
 import {
@@ -35,8 +36,7 @@ export async function list(options: { cwd: string; json?: boolean }): Promise<vo
     NAME: ({ name }) => name,
     KIND: ({ kind, enabled }) => (enabled ? kind : `${kind} (off)`),
     FROM: ({ from }) => from,
-    DESCRIPTION: ({ description }) =>
-      description.length > 70 ? `${description.slice(0, 69).toWellFormed()}…` : description,
+    DESCRIPTION: ({ description }) => fittedTo(description, 70),
   });
   for (const problem of problems) say(problem);
 }

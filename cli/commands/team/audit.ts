@@ -1,4 +1,5 @@
 import type { Client } from "../../../protocol/client.ts";
+import { cutAfter } from "../../../protocol/shorten.ts";
 import type { AuditEntry } from "../../../protocol/team.ts";
 import { connect } from "../../connect.ts";
 import type { ProjectOption } from "../../find-project.ts";
@@ -50,7 +51,7 @@ function briefly({ details }: AuditEntry): string {
   const text = Object.entries(details)
     .map(([name, value]) => `${name}=${JSON.stringify(value)}`)
     .join(" ");
-  return text.length > DETAILS_SHOWN ? `${text.slice(0, DETAILS_SHOWN).toWellFormed()}…` : text;
+  return cutAfter(text, DETAILS_SHOWN);
 }
 
 async function showTable(client: Client, options: Options): Promise<void> {

@@ -1,3 +1,4 @@
+import { cutAfter } from "../../../protocol/shorten.ts";
 import { toTreePath } from "../../../protocol/tree-paths.ts";
 import { bytesOf, readPlainFile } from "../workspace/disk.ts";
 import { codeLimits } from "./limits.ts";
@@ -10,7 +11,4 @@ export function readSource(path: string): string | undefined {
 
 const LINE_CHARACTERS = 160;
 
-export function shortLine(line = ""): string {
-  const text = line.trim();
-  return text.length > LINE_CHARACTERS ? `${text.slice(0, LINE_CHARACTERS)}…` : text;
-}
+export const shortLine = (line = "") => cutAfter(line.trim(), LINE_CHARACTERS);
