@@ -1,12 +1,9 @@
-import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
 import type { IncomingMessage } from "node:http";
 import { parse, serialize } from "hono/utils/cookie";
 import { CONSOLE_KEY_HEADER } from "../../protocol/console.ts";
 import { DrydockError } from "../../protocol/errors.ts";
+import { decrypt, encrypt } from "../secrets/cipher.ts";
 
-const CIPHER = "aes-256-gcm";
-const IV_BYTES = 12;
-const TAG_BYTES = 16;
 const KEPT_SECONDS = 30 * 86_400;
 
 /** The ports of a host share their cookies, so each console's has its own name. */
@@ -26,9 +23,7 @@ function cookie(request: IncomingMessage, value: string, maxAge: number | undefi
 
 /** One that does not `last` goes when the browser closes. */
 export function cookieHolding(token: string, request: IncomingMessage, lasts: boolean): string {
-  const iv = randomBytes(IV_BYTES);
-  const cipher = createCipheriv(CIPHER, keyOf(request), iv);
-  const sealed = Buffer.concat([iv, cipher.update(token), cipher.final(), cipher.getAuthTag()]);
+  const sealed = encrypt(keyOf(request), token);
   return cookie(request, sealed.toString("base64url"), lasts ? KEPT_SECONDS : undefined);
 }
 
@@ -39,11 +34,7 @@ export function tokenIn(request: IncomingMessage): string | undefined {
   const name = nameFor(request);
   const sealed = Buffer.from(parse(request.headers.cookie ?? "", name)[name] ?? "", "base64url");
   try {
-    const decipher = createDecipheriv(CIPHER, keyOf(request), sealed.subarray(0, IV_BYTES), {
-      authTagLength: TAG_BYTES,
-    });
-    decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
-    return Buffer.concat([decipher.update(sealed.subarray(IV_BYTES, -TAG_BYTES)), decipher.final()]).toString();
+    return decrypt(keyOf(request), sealed);
   } catch {
     return undefined;
   }

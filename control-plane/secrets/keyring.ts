@@ -1,12 +1,10 @@
-import { createCipheriv, createDecipheriv, createHmac, randomBytes } from "node:crypto";
+import { createHmac, randomBytes } from "node:crypto";
 import { closeSync, existsSync, fsyncSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DrydockError } from "../../protocol/errors.ts";
 import { replaceFile } from "../../protocol/files.ts";
+import { decrypt, encrypt } from "./cipher.ts";
 
-const CIPHER = "aes-256-gcm";
-const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
 const VARIABLE = "AGENT_SECRET_KEYS";
 
 interface Key {
@@ -69,10 +67,7 @@ export class Keyring {
   }
 
   seal(text: string, context: Context, id = this.newest()): string {
-    const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(CIPHER, this.require(id), nonce).setAAD(Buffer.from(JSON.stringify(context)));
-    const data = Buffer.concat([cipher.update(text), cipher.final()]);
-    return `${id}.${Buffer.concat([nonce, data, cipher.getAuthTag()]).toString("base64")}`;
+    return `${id}.${encrypt(this.require(id), text, JSON.stringify(context)).toString("base64")}`;
   }
 
   open(sealed: string, context: Context): string {
@@ -80,9 +75,7 @@ export class Keyring {
     const key = this.require(id);
     const bytes = Buffer.from(sealed.slice(id.length + 1), "base64");
     try {
-      const decipher = createDecipheriv(CIPHER, key, bytes.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
-      decipher.setAAD(Buffer.from(JSON.stringify(context))).setAuthTag(bytes.subarray(-TAG_BYTES));
-      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]).toString();
+      return decrypt(key, bytes, JSON.stringify(context));
     } catch {
       throw new DrydockError("conflict", `The stored ${context.join(" ")} was damaged or moved. Set it again.`);
     }
