@@ -4,6 +4,9 @@ import type { ApprovalAnswer, ApprovalSubject, EventBody, EventOf, EventType } f
 export const grantKey = (subject: ApprovalSubject) =>
   subject.kind === "host" ? `host ${subject.host}:${subject.port}` : `tool ${subject.tool} ${subject.scope}`;
 
+export const describeAsked = (subject: ApprovalSubject) =>
+  subject.kind === "host" ? `a connection to ${subject.host}:${subject.port}` : `${subject.tool}: ${subject.scope}`;
+
 /** How many calls an event says were refused because nobody could be asked. */
 export function unapprovedIn(event: EventBody): number {
   if (event.type === "child_ended") return event.unapproved;

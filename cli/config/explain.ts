@@ -1,5 +1,6 @@
+import { isObject } from "../../protocol/is-object.ts";
 import { providersFromEnvironment } from "../models/environment.ts";
-import { ADDITIVE, harmlessPart, isMapping, layer } from "./layers.ts";
+import { ADDITIVE, harmlessPart, layer } from "./layers.ts";
 import { environmentConfig, readConfig, readProjectConfig, userConfigPath } from "./load.ts";
 import { Config } from "./schema.ts";
 import { trustOf } from "./trust.ts";
@@ -18,7 +19,7 @@ export interface Setting {
 export const isUserOnly = (key: string) => /^(ui|cache|server)(\.|$)/.test(key);
 
 function leavesOf(value: unknown, prefix = ""): [key: string, value: unknown][] {
-  if (!isMapping(value)) return value === undefined ? [] : [[prefix, value]];
+  if (!isObject(value)) return value === undefined ? [] : [[prefix, value]];
   return Object.entries(value).flatMap(([name, child]) => leavesOf(child, prefix ? `${prefix}.${name}` : name));
 }
 

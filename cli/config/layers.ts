@@ -1,8 +1,6 @@
+import { isObject } from "../../protocol/is-object.ts";
 import type { ProjectSettings } from "../../protocol/project.ts";
 import type { Config } from "./schema.ts";
-
-export const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Lists of rules add up, so that a project cannot drop one of the user's denials. Other values are replaced. */
 export const ADDITIVE = new Set(["allow", "ask", "deny", "credentials", "registries", "include"]);
@@ -10,7 +8,7 @@ export const ADDITIVE = new Set(["allow", "ask", "deny", "credentials", "registr
 function merge(under: Record<string, unknown>, over: Record<string, unknown>): Record<string, unknown> {
   const merged = Object.entries(over).map(([key, value]) => {
     const below = under[key];
-    if (isMapping(below) && isMapping(value)) return [key, merge(below, value)];
+    if (isObject(below) && isObject(value)) return [key, merge(below, value)];
     return [
       key,
       ADDITIVE.has(key) && Array.isArray(below) && Array.isArray(value) ? [...below, ...value] : (value ?? below),
@@ -62,7 +60,7 @@ export const harmlessPart = (config: Config): Config => ({
 /** The dotted names of the settings in `config` that are not in `part`. */
 export function settingsBeyond(config: unknown, part: unknown, prefix = ""): string[] {
   if (part === undefined) return config === undefined ? [] : [prefix];
-  if (!isMapping(config) || !isMapping(part)) return [];
+  if (!isObject(config) || !isObject(part)) return [];
   return Object.entries(config).flatMap(([key, value]) =>
     settingsBeyond(value, part[key], prefix ? `${prefix}.${key}` : key),
   );

@@ -7,7 +7,7 @@ import { printJson, printTable, say } from "../output/print.ts";
 import { treeIfAny } from "../tree/locate.ts";
 import { catalogue } from "./catalogue.ts";
 import { configuredServers, whatRuns } from "./configured.ts";
-import { addToEgress, hostOf } from "./egress.ts";
+import { addToEgress, ruleFor } from "./egress.ts";
 import { ServersFile } from "./file.ts";
 
 interface AddOptions {
@@ -63,7 +63,7 @@ export async function add(name: string, target: string[], options: AddOptions): 
   const url = server.type === "stdio" ? null : URL.parse(server.url);
   file.set(name, entry);
   say(`Added ${name} to ${file.path}. Its tools are named mcp__${server.name}__*.`);
-  if (url && !url.host.includes("$")) await addToEgress("allow", hostOf(url));
+  if (url && !url.host.includes("$")) await addToEgress("allow", ruleFor(url));
   if (options.project) say("A project's servers run only once you trust them: agent trust grant");
 }
 
@@ -100,7 +100,7 @@ export async function secret(name: string, { host }: { host: string }, command: 
   const url = /^[\w.:[\]-]+$/.test(host) && URL.parse(`https://${host}`);
   if (!url) throw new UsageError("Write the host as api.example.com, or with a port as api.example.com:8443.");
   await setSecret(name, {}, command);
-  await addToEgress("credentials", Credential.parse({ secret: name, ...hostOf(url) }));
-  await addToEgress("allow", hostOf(url));
+  await addToEgress("credentials", Credential.parse({ secret: name, ...ruleFor(url) }));
+  await addToEgress("allow", ruleFor(url));
   say(`Write \${${name}} in a server's env or headers. It becomes the secret only in HTTPS requests to ${host}.`);
 }

@@ -1,15 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { isSeq, parseDocument } from "yaml";
+import { hostOf } from "../../protocol/url-host.ts";
 import { readConfig, userConfigPath } from "../config/load.ts";
 import { lineEndOf, saveSettings, saveText, textAt } from "../config/save.ts";
 import { agentHome } from "../home.ts";
 import { say } from "../output/print.ts";
 
-/** As a rule of the egress policy names it. */
-export const hostOf = ({ hostname, port }: URL) => ({
-  host: hostname.replace(/^\[|\]$/g, ""),
-  ...(port && { ports: [Number(port)] }),
-});
+export const ruleFor = (url: URL) => ({ host: hostOf(url), ...(url.port && { ports: [Number(url.port)] }) });
 
 /** Adds to a list of the user's own egress policy, and says so. */
 export async function addToEgress(list: "allow" | "credentials", item: { host: string }): Promise<void> {

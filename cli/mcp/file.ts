@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { applyEdits, modify } from "jsonc-parser";
 import { messageOf } from "../../protocol/errors.ts";
-import { isObject, objectIn } from "../../protocol/extensions/json.ts";
+import { objectIn } from "../../protocol/extensions/json.ts";
+import { isObject } from "../../protocol/is-object.ts";
 import { serverNameOf, serversKey } from "../../protocol/mcp/entries.ts";
 import { lineEndOf, saveText, textAt } from "../config/save.ts";
 import { UsageError } from "../exit.ts";

@@ -5,7 +5,7 @@ import { UsageError } from "../exit.ts";
 import { say } from "../output/print.ts";
 import { treeIfAny } from "../tree/locate.ts";
 import { configuredServers } from "./configured.ts";
-import { addToEgress, hostOf } from "./egress.ts";
+import { addToEgress, ruleFor } from "./egress.ts";
 import { type SignInOptions, signIn } from "./sign-in.ts";
 
 async function httpServer(name: string): Promise<HttpServer> {
@@ -32,7 +32,7 @@ export async function login(name: string, options: RemoteOption & SignInOptions)
   });
   await client.call("PUT /v1/mcp-logins", { body: { url: server.url, login: made } });
   say(`Signed in to ${name}.`);
-  const [own, renewal] = [hostOf(new URL(server.url)), hostOf(new URL(made.token_endpoint))];
+  const [own, renewal] = [ruleFor(new URL(server.url)), ruleFor(new URL(made.token_endpoint))];
   if (!made.refresh_token) return;
   if (options.remote) return say(`Renewing it needs the server's egress policy to allow ${renewal.host}.`);
   // The server chose this host, so the rule opens no private address for it.

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Approvals } from "../../protocol/approvals.ts";
+import { Approvals, describeAsked } from "../../protocol/approvals.ts";
 import type { Client } from "../../protocol/client.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { ApprovalAnswer, EventOf, StreamEvent } from "../../protocol/events.ts";
@@ -16,9 +16,7 @@ export const answerIn = (line: string) =>
   Object.entries(WORDS).find(([word]) => [word, word.charAt(0)].includes(line.trim().toLowerCase()))?.[1];
 
 export function describeApproval({ subject, reason }: Request): string {
-  const what =
-    subject.kind === "host" ? `a connection to ${subject.host}:${subject.port}` : `${subject.tool}: ${subject.scope}`;
-  return `${what.replaceAll("\n", "\n    ")}\n    (${reason})`;
+  return `${describeAsked(subject).replaceAll("\n", "\n    ")}\n    (${reason})`;
 }
 
 /** What was typed before a question was shown is no answer to it. Raw mode also frees an unfinished line. */

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
 import { open, opendir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { DrydockError, FULL_DISK_ADVICE, messageOf } from "../../protocol/errors.ts";
+import { codeOf, DrydockError, FULL_DISK_ADVICE, messageOf } from "../../protocol/errors.ts";
 import { syncFolder } from "../../protocol/files.ts";
 import type { Blobs } from "./blobs.ts";
 
@@ -18,7 +18,7 @@ export function openFolder(root: string): Blobs {
 
   function refuse(cause: unknown): never {
     if (cause instanceof DrydockError) throw cause;
-    if (cause instanceof Error && "code" in cause && cause.code === "ENOSPC") {
+    if (codeOf(cause) === "ENOSPC") {
       throw new DrydockError("disk_full", `The disk that holds the artifacts is full. ${FULL_DISK_ADVICE}`, { cause });
     }
     const message = `The artifact folder cannot be used (${messageOf(cause)}). Check its disk and permissions.`;

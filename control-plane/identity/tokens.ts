@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { z } from "zod";
 import { DrydockError } from "../../protocol/errors.ts";
 import { DAY_MS } from "../../protocol/limits.ts";
+import { sha256Of } from "../../protocol/sha256.ts";
 import { storableText } from "../../protocol/storage.ts";
 import type { IssuedToken, Token } from "../../protocol/team.ts";
 import { releaseLease } from "../jobs/lifecycle.ts";
@@ -10,7 +11,6 @@ import type { Draft } from "../sessions/draft.ts";
 import type { SessionRecord } from "../sessions/record.ts";
 import type { Sql } from "../store/database.ts";
 import type { Tables } from "../store/tables.ts";
-import { hashToken } from "./callers.ts";
 
 const MOST_TOKENS_PER_USER = 1000;
 /** Until then an expired token is refused as expired rather than as unknown. */
@@ -46,7 +46,7 @@ export async function issueToken(
   const token = `drydock_${randomBytes(32).toString("base64url")}`;
   const row: Tables["tokens"] = {
     id: randomBytes(6).toString("hex"),
-    hash: hashToken(token).toString("hex"),
+    hash: sha256Of(token),
     kind: asked.kind,
     owner: asked.user,
     label: storableText(asked.label),

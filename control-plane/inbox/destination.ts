@@ -4,8 +4,6 @@ import { inRange, isSensitive, kindOf } from "../../protocol/addresses.ts";
 
 export const ANSWER_MS = 10_000;
 
-export const hostOf = (url: URL) => url.hostname.replace(/^\[|\]$/g, "");
-
 /** Why a webhook may not be sent to this address, if it may not. `allowed` is the operator's list. */
 export function refusalOf(text: string, secure: boolean, allowed: readonly string[]): string | undefined {
   const address = ipaddr.parse(text);

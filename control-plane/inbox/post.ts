@@ -1,4 +1,5 @@
-import type { EventOf, EventType, StoredEvent } from "../../protocol/events.ts";
+import { describeAsked } from "../../protocol/approvals.ts";
+import type { EventType, StoredEvent } from "../../protocol/events.ts";
 import { inboxLimits } from "../../protocol/inbox.ts";
 import { DAY_MS } from "../../protocol/limits.ts";
 import { digestOf } from "../../protocol/sha256.ts";
@@ -20,9 +21,6 @@ function shortened(text: string): string {
   const most = inboxLimits.textCharacters;
   return storableText(text.length > most ? `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, "")}…` : text);
 }
-
-const question = ({ subject }: EventOf<"approval_requested">) =>
-  subject.kind === "host" ? `a connection to ${subject.host}:${subject.port}` : `${subject.tool}: ${subject.scope}`;
 
 /** The item, and a delivery of it for each of its owner's webhooks. */
 const posting = (tx: Sql, item: Item): Write[] => [
@@ -70,7 +68,14 @@ export function inboxWrites({ tx, session, rows }: Draft): Write[] {
     } else if (event.type === "approval_requested") {
       const id = idOf(session_id, event.approval_id);
       const approval_id = storableText(event.approval_id);
-      asked.set(id, { ...about, id, kind: "approval", approval_id, text: shortened(question(event)), at: event.at });
+      asked.set(id, {
+        ...about,
+        id,
+        kind: "approval",
+        approval_id,
+        text: shortened(describeAsked(event.subject)),
+        at: event.at,
+      });
     } else if (event.type === "approval_resolved" || event.type === "approval_withdrawn") {
       settled.push(idOf(session_id, event.approval_id));
     }

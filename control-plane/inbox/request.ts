@@ -2,7 +2,8 @@ import { lookup } from "node:dns/promises";
 import { rootCertificates } from "node:tls";
 import { EnvHttpProxyAgent, request } from "undici";
 import { answerWith, isInternalName } from "../../protocol/addresses.ts";
-import { hostOf, refusalOf } from "./destination.ts";
+import { hostOf } from "../../protocol/url-host.ts";
+import { refusalOf } from "./destination.ts";
 
 export interface Post {
   url: URL;

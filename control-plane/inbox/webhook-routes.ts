@@ -3,12 +3,13 @@ import { isIP } from "node:net";
 import { DrydockError } from "../../protocol/errors.ts";
 import { inboxLimits } from "../../protocol/inbox.ts";
 import { digestOf } from "../../protocol/sha256.ts";
+import { hostOf } from "../../protocol/url-host.ts";
 import type { Handlers } from "../api/handler.ts";
 import { audit } from "../audit/record.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import type { Plane } from "../plane.ts";
 import type { Sql } from "../store/database.ts";
-import { hostOf, refusalOf } from "./destination.ts";
+import { refusalOf } from "./destination.ts";
 import { newSecret, testMessage } from "./messages.ts";
 import { send, WEBHOOK_SECRETS } from "./sender.ts";
 

@@ -1,7 +1,5 @@
 import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
-
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+import { isObject } from "../is-object.ts";
 
 /** Comments and trailing commas are allowed. An error never quotes the file. */
 export function objectIn(text: string): Record<string, unknown> {

@@ -1,6 +1,7 @@
 import { extensionLimits, type Layout } from "../extension-files.ts";
+import { isObject } from "../is-object.ts";
 import { joinPath } from "../resolve-path.ts";
-import { isObject, objectIn } from "./json.ts";
+import { objectIn } from "./json.ts";
 import { fitsInPack, foldersIn, type Place, TOO_MUCH } from "./place.ts";
 
 /** A place's own files, or one of its plugins. */

@@ -1,5 +1,5 @@
-import { isObject } from "../extensions/json.ts";
 import { whyNot } from "../extensions/place.ts";
+import { isObject } from "../is-object.ts";
 import { clearSecretIn } from "./clear-secrets.ts";
 import { mcpLimits } from "./limits.ts";
 import { McpServer } from "./servers.ts";

@@ -162,9 +162,7 @@ export class Conversation {
   }
 
   private hear({ hook, context, prompt, drops_prompt }: EventOf<"hook_ran">): void {
-    // A hook may be quoting a file, which must not be able to close the notice.
-    const said = context && `A ${hook} hook says: ${context.replace(/<(?=\/?runtime-notice)/gi, "&lt;")}`;
-    if (said) this.addNotice(said);
+    if (context) this.addNotice(`A ${hook} hook says: ${context}`);
     const checked = hook === "UserPromptSubmit" && this.unread.find(({ isChecked }) => !isChecked);
     if (!checked) return;
     checked.isChecked = true;

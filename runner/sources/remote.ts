@@ -6,6 +6,7 @@ import { DrydockError } from "../../protocol/errors.ts";
 import { checkGitUrl, hostedUrl, portOf } from "../../protocol/git-url.ts";
 import { createRedactor } from "../../protocol/redaction/redactor.ts";
 import type { GitCredential, RepositoryLease } from "../../protocol/repositories.ts";
+import { hostOf } from "../../protocol/url-host.ts";
 import { trustStores } from "../egress/trust.ts";
 import { GitError, type GitOptions, git, NOWHERE, userEnvironment } from "./git.ts";
 import { sshEnvironment } from "./ssh.ts";
@@ -46,8 +47,6 @@ export async function leaseRepository(reach: Reach, url: string, write = false):
   if (allowLocal) return { bound: null };
   return client.call("POST /v1/jobs/{session}/repositories", { session, body: { url, write }, signal });
 }
-
-export const hostOf = (url: URL) => url.hostname.replace(/^\[|\]$/g, "");
 
 export const basicLogin = (credential: GitCredential | undefined) =>
   credential?.kind === "token"

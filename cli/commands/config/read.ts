@@ -1,6 +1,6 @@
+import { isObject } from "../../../protocol/is-object.ts";
 import { explainConfig, type Setting, showSource, showValue } from "../../config/explain.ts";
 import { configSchema, parseKey } from "../../config/keys.ts";
-import { isMapping } from "../../config/layers.ts";
 import { exitCodes } from "../../exit.ts";
 import { agentHome } from "../../home.ts";
 import { printList } from "../../output/list.ts";
@@ -32,7 +32,7 @@ export async function get(name: string, options: ReadOptions): Promise<void> {
   const found = settings.filter((setting) => `${setting.key}.`.startsWith(`${name}.`));
   const value = options.project
     ? found.find((setting) => setting.key === name)?.value
-    : key.reduce<unknown>((section, part) => (isMapping(section) ? section[part] : undefined), inForce);
+    : key.reduce<unknown>((section, part) => (isObject(section) ? section[part] : undefined), inForce);
   const isSection = found.some((setting) => setting.key !== name);
   if (isSection || (options.json && found.length > 0)) return show(found, options);
 

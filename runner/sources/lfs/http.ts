@@ -6,8 +6,9 @@ import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { portOf } from "../../../protocol/git-url.ts";
 import { MiB } from "../../../protocol/limits.ts";
+import { hostOf } from "../../../protocol/url-host.ts";
 import { verifyingContext } from "../../egress/trust.ts";
-import { hostOf, type Reach } from "../remote.ts";
+import type { Reach } from "../remote.ts";
 
 const REDIRECTS = 3;
 const REPLY_BYTES = 8 * MiB;
