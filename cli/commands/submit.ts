@@ -4,7 +4,7 @@ import { connect } from "../connect.ts";
 import { agentHome } from "../home.ts";
 import { print, printJson, say } from "../output/print.ts";
 import { naming } from "../remote/naming.ts";
-import { abandonRun } from "../run/cancel.ts";
+import { cancelBecause } from "../run/cancel.ts";
 import { catchInterrupts } from "../run/interrupts.ts";
 import { submit } from "../run/submit.ts";
 import { type TaskOptions, treeFor } from "../run/task.ts";
@@ -27,7 +27,7 @@ export default async function submitTask(words: string[], options: TaskOptions):
     if (tree) await sendTree({ client, sessionId, tree, home, include: config.include ?? [] });
     interrupts.signal.throwIfAborted();
   } catch (error) {
-    await abandonRun(client, sessionId, messageOf(error));
+    await cancelBecause(client, sessionId, messageOf(error));
     throw error;
   } finally {
     interrupts.release();

@@ -3,7 +3,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import { packsOf, sendPacks } from "../../protocol/extensions/send-packs.ts";
 import type { Code, Definitions, Extensions } from "../../protocol/extensions.ts";
 import { sayOnce } from "../output/print.ts";
-import { abandonRun } from "../run/cancel.ts";
+import { cancelBecause } from "../run/cancel.ts";
 import { bytesOfPack, gather } from "./gather.ts";
 import { disabledSkills } from "./kept.ts";
 import { trustedAround, trustedCode } from "./trust.ts";
@@ -55,7 +55,7 @@ export async function loadExtensions(
 export async function sendExtensionFiles(client: Client, session: string, extensions?: object): Promise<void> {
   const { user, project }: Extensions = extensions ?? {};
   await sendPacks({ client, session }, [...packsOf(user), ...packsOf(project)], bytesOfPack).catch(async (error) => {
-    await abandonRun(client, session, `The extensions' files could not be sent: ${messageOf(error)}`);
+    await cancelBecause(client, session, `The extensions' files could not be sent: ${messageOf(error)}`);
     throw error;
   });
 }

@@ -16,7 +16,7 @@ export async function cancelAndWait(client: Client, { id: session, status, last_
 }
 
 /** For a run that would otherwise wait for files that never come. The reason becomes its error. */
-export async function abandonRun(client: Client, session: string, reason: string): Promise<void> {
+export async function cancelBecause(client: Client, session: string, reason: string): Promise<void> {
   const body = { reason: reason.slice(0, 4000) };
   await client.call("POST /v1/sessions/{session}/cancel", { session, body }).catch(() => {});
 }

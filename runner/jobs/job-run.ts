@@ -132,7 +132,7 @@ export class JobRun {
 
     const models = new JobModels({ job, client: lease.client, run, log: journal, endpoints: this.secrets.endpoints });
     const model = () =>
-      new Compactor({ model: models.main(), summariser: () => models.small("summary"), ...journal.state, emit });
+      new Compactor({ model: models.main(), summariser: () => models.small("summary"), work: journal.state, emit });
     const guards = [() => checkLimits(run, this.settings.limits), () => progress.check(emit)];
     if (job.models.small_model && !journal.state.depth)
       guards.push(titling({ small: () => models.small("title"), conversation, emit, signal: waiting }));

@@ -19,7 +19,7 @@ export function session(earlier: any[], main = fake("Hello."), small = fake("Not
   const log = [...earlier];
   for (const event of log) state.apply(event);
   const emit = (event: any) => state.apply(log[log.push(structuredClone({ ...event, seq: log.length + 1 })) - 1]);
-  const model = new Compactor({ ...state, model: main, summariser: () => small, emit });
+  const model = new Compactor({ work: state, model: main, summariser: () => small, emit });
   const tools = {
     schemas: [{ name: "read", description: "Reads.", parameters: { type: "object" } }],
     async run(calls) {

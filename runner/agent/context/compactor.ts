@@ -22,7 +22,8 @@ const NO_REPLY = { for_user: true, text: "", reasoning: "", tool_calls: [], usag
 
 type Input = Pick<ModelRequest, "system" | "tools" | "signal">;
 
-export interface CompactorParts extends Work {
+export interface CompactorParts {
+  work: Work;
   model: SizedModel;
   summariser(): SizedModel;
   emit(event: RunnerEvent): void;
@@ -62,7 +63,8 @@ export class Compactor implements Model {
   constructor(private readonly parts: CompactorParts) {}
 
   async respond(request: ModelRequest) {
-    const { model, conversation } = this.parts;
+    const { model } = this.parts;
+    const { conversation } = this.parts.work;
     // A prompt that arrives meanwhile waits for the next step, as the caller has counted it unread.
     const unread = request.messages.slice(conversation.history.length);
     const { compaction } = conversation;
@@ -85,7 +87,7 @@ export class Compactor implements Model {
   }
 
   private async summariseAll(input: Input, focus: string): Promise<void> {
-    if (!this.parts.conversation.history.some(({ role }) => role === "assistant")) return;
+    if (!this.parts.work.conversation.history.some(({ role }) => role === "assistant")) return;
     const room = Number.isFinite(this.limit) ? this.roomFor(input, []) : ASSUMED_TOKENS;
     await this.replaceOlder(input, { kept_steps: 0 }, room, focus);
   }
@@ -96,13 +98,14 @@ export class Compactor implements Model {
 
   /** The provider's own count as far as it goes, and an estimate of what came since. */
   private tokensOf(input: Input, messages: readonly Message[]): number {
-    const { counted } = this.parts.conversation;
+    const { counted } = this.parts.work.conversation;
     return (counted?.tokens ?? estimateFixed(input)) + estimate(messages.slice(counted?.messages));
   }
 
   /** In estimated tokens, corrected if the provider counts more than we estimate. */
   private roomFor(input: Input, unread: readonly Message[]): number {
-    const { model, conversation } = this.parts;
+    const { model } = this.parts;
+    const { conversation } = this.parts.work;
     const fixed = estimateFixed(input);
     const correction = Math.max(
       1,
@@ -117,7 +120,8 @@ export class Compactor implements Model {
   }
 
   private async makeRoom(input: Input, unread: readonly Message[]): Promise<void> {
-    const { conversation, emit } = this.parts;
+    const { emit } = this.parts;
+    const { conversation } = this.parts.work;
     const { history } = conversation;
     // With nothing to shrink, the provider judges: an estimate may be too high.
     if (!history.length) return;
@@ -129,7 +133,8 @@ export class Compactor implements Model {
   }
 
   private async replaceOlder(input: Input, recent: Shrinking, room: number, focus: string): Promise<void> {
-    const { conversation, emit } = this.parts;
+    const { emit } = this.parts;
+    const { conversation } = this.parts.work;
     const { history } = conversation;
     const start = startOfLast(history, recent.kept_steps);
     const kept = new Set(history.slice(start));
@@ -148,7 +153,7 @@ export class Compactor implements Model {
     const prompts = conversation.prompts.filter((prompt) => !kept.has(prompt)).map(({ text }) => text);
     const summary = briefing({
       prompts,
-      underWay: underWay(this.parts),
+      underWay: underWay(this.parts.work),
       notes,
       bytes: room * share.prompts * BYTES_PER_TOKEN,
     });
