@@ -11,8 +11,10 @@ import { auditWrite } from "../audit/record.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import type { Plane } from "../plane.ts";
 import type { Draft } from "../sessions/draft.ts";
+import { reserve } from "../sessions/idempotency.ts";
+import { newRecord } from "../sessions/new-record.ts";
 import { type SessionRecord, toRow } from "../sessions/record.ts";
-import { admitSession, newRecord, reserve, type Submission } from "../sessions/submit.ts";
+import { admitSession, type Submission } from "../sessions/submit.ts";
 import { projectPolicy } from "../team/policy.ts";
 import { readProject } from "../team/projects.ts";
 

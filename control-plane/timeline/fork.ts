@@ -9,9 +9,11 @@ import { unpackLabels } from "../jobs/placement.ts";
 import type { Plane } from "../plane.ts";
 import { inBatches } from "../retention/batches.ts";
 import type { Draft } from "../sessions/draft.ts";
+import { reserve } from "../sessions/idempotency.ts";
 import { sizeOf } from "../sessions/log-pages.ts";
+import { newRecord } from "../sessions/new-record.ts";
 import { noSuchSession, type SessionRecord, toRow, workspaceOf } from "../sessions/record.ts";
-import { newRecord, reserve, type Submission } from "../sessions/submit.ts";
+import type { Submission } from "../sessions/submit.ts";
 
 /** The fork gets its own copy of the log and its own rows for the same blobs, so it outlives its parent. */
 export async function forkSession(plane: Plane, by: Submission, parent: SessionRecord, at: string | undefined) {

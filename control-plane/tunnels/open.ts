@@ -10,9 +10,10 @@ import { requireHere } from "../handoff/whereabouts.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import { queueRun, wakeRun } from "../jobs/lifecycle.ts";
 import type { Plane } from "../plane.ts";
+import { requireFiles, withFirstRestriction } from "../sessions/append-prompt.ts";
 import type { Draft } from "../sessions/draft.ts";
+import { reserve } from "../sessions/idempotency.ts";
 import { workspaceOf } from "../sessions/record.ts";
-import { requireFiles, reserve, withFirstRestriction } from "../sessions/submit.ts";
 
 interface Opening {
   session: string;
@@ -25,7 +26,7 @@ export function openTunnel(plane: Plane, caller: UserCaller, { session: id, tunn
   return plane.sessions.change(id, async (draft) => {
     const { tx, session } = draft;
     const receipt = { session_id: id, seq: session.last_seq + 1 };
-    const earlier = await reserve(tx, { caller, idempotencyKey: tunnel, traceparent: null }, [id, target], receipt);
+    const earlier = await reserve(tx, { caller, idempotencyKey: tunnel }, [id, target], receipt);
     if (earlier) return earlier;
     requireHere(session);
     if (workspaceOf(session).kind === "none") {
