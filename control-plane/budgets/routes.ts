@@ -4,6 +4,7 @@ import type { Handlers } from "../api/handler.ts";
 import { audit } from "../audit/record.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import type { Plane } from "../plane.ts";
+import { alone } from "../store/alone.ts";
 import type { Sql } from "../store/database.ts";
 import { isReplaced } from "./applying.ts";
 import { auditedAs, bearsOn, requireSubject } from "./subjects.ts";
@@ -17,10 +18,7 @@ export function budgetRoutes({ database, groups, reservations }: Plane) {
 
   /** Claims wait for the change, so each job either began with the budget or is running by the time it is told. */
   async function change(caller: UserCaller, { scope, name }: BudgetKey, work: (tx: Sql) => Promise<void>) {
-    await sql.transaction().execute(async (tx) => {
-      await database.excludeReplicas(tx);
-      await work(tx);
-    });
+    await alone(database, work);
     const leased = sql.selectFrom("sessions").select("id").where("job", "=", "leased");
     const affected = await (name === EACH ? leased : leased.where(columnOf[scope], "=", name)).execute();
     await Promise.all(

@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { messageOf } from "../../protocol/errors.ts";
 import type { StoredEvent } from "../../protocol/events.ts";
+import { eventsOf } from "../sessions/log.ts";
 import type { SessionStore } from "../sessions/store.ts";
 import type { Sql } from "../store/database.ts";
 import { tellChild, tellParent } from "./relay.ts";
@@ -71,7 +72,7 @@ export class Courier {
       if (!session || after === null) return;
       const draft = open(session);
       const relatives = locked.filter((each) => each !== session).map(open);
-      const unrelayed = tx.selectFrom("events").select("json").where("session_id", "=", id).where("seq", ">", after);
+      const unrelayed = eventsOf(tx, id).where("seq", ">", after);
       const rows = await unrelayed
         .where("seq", "<=", seen.last_seq)
         .where("type", "in", RELAYED)

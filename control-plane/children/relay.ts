@@ -4,6 +4,7 @@ import { serialize } from "../../protocol/storage.ts";
 import { subtractUsage } from "../../protocol/summary.ts";
 import { cancelRun, wakeRun } from "../jobs/lifecycle.ts";
 import type { Draft } from "../sessions/draft.ts";
+import { eventsOf } from "../sessions/log.ts";
 import { narrowerMode } from "./settings.ts";
 import type { Tie } from "./ties.ts";
 
@@ -61,7 +62,7 @@ export async function tellParent(child: Draft, parent: Draft, event: StoredEvent
 }
 
 async function unapprovedAfter({ tx, session }: Draft, seq: number): Promise<number> {
-  const since = tx.selectFrom("events").select("json").where("session_id", "=", session.id).where("seq", ">", seq);
+  const since = eventsOf(tx, session.id).where("seq", ">", seq);
   // The pattern only saves reading every result.
   const rows = await since
     .where("type", "in", ["tool_result", "child_ended"])
@@ -76,7 +77,7 @@ async function callAskedFor(
   { subject, seq }: Extract<StoredEvent, { type: "approval_requested" }>,
 ): Promise<ToolCall | undefined> {
   if (subject.kind !== "tool") return undefined;
-  const before = tx.selectFrom("events").select("json").where("session_id", "=", session.id).where("seq", "<", seq);
+  const before = eventsOf(tx, session.id).where("seq", "<", seq);
   const step = await before.where("type", "=", "assistant_message").orderBy("seq", "desc").limit(1).executeTakeFirst();
   const calls: ToolCall[] = step ? JSON.parse(step.json).tool_calls : [];
   return calls.find((call) => call.id === subject.call_id);

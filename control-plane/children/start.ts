@@ -12,6 +12,7 @@ import { queueRun, wakeRun } from "../jobs/lifecycle.ts";
 import { unpackLabels } from "../jobs/placement.ts";
 import type { Plane } from "../plane.ts";
 import type { Draft } from "../sessions/draft.ts";
+import { eventsOf } from "../sessions/log.ts";
 import { newRecord } from "../sessions/new-record.ts";
 import { noSuchSession, requireLease, type SessionRecord, toRow, workspaceOf } from "../sessions/record.ts";
 import { titleOf } from "../sessions/title.ts";
@@ -43,7 +44,7 @@ export async function assign(plane: Plane, { sub, epoch }: JobClaims, sent: Aske
     const parent = locked.find(({ id }) => id === sub);
     if (!parent) throw noSuchSession(sub);
     requireLease(parent, epoch);
-    const since = tx.selectFrom("events").select("json").where("session_id", "=", sub).where("seq", ">", seen.last_seq);
+    const since = eventsOf(tx, sub).where("seq", ">", seen.last_seq);
     for (const { json } of await since.where("type", "in", LATE).orderBy("seq").execute()) {
       for (const fold of [inheritance.assignments, inheritance.run]) fold.apply(JSON.parse(json));
     }
@@ -112,7 +113,7 @@ function newChild(parent: SessionRecord, { approvals }: Inheritance, asked: Aske
 
 /** What the child was first given, for a follow-up to keep. */
 async function settingsOf({ tx, session }: Draft): Promise<Asked["settings"]> {
-  const first = tx.selectFrom("events").select("json").where("session_id", "=", session.id).where("seq", "=", 2);
+  const first = eventsOf(tx, session.id).where("seq", "=", 2);
   const { model, limits, agent, restriction }: RunSettings = JSON.parse(
     (await first.executeTakeFirstOrThrow()).json,
   ).settings;

@@ -1,5 +1,6 @@
 import { createPublicKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
 import type { SigningKeyStore } from "../secrets/signing-key-store.ts";
+import { alone } from "../store/alone.ts";
 import type { Database, Sql } from "../store/database.ts";
 
 interface Key {
@@ -66,8 +67,7 @@ export class SigningKeys {
   /** `record` runs in the same transaction. */
   async rotate(record: (tx: Sql, kid: string) => Promise<void>): Promise<{ kid: string; retires_at: number }> {
     const { database } = this;
-    const rotated = await database.sql.transaction().execute(async (tx) => {
-      await database.excludeReplicas(tx);
+    const rotated = await alone(database, async (tx) => {
       const retires_at = Date.now() + this.graceMs;
       await tx.deleteFrom("signing_keys").where("retires_at", "<=", Date.now()).execute();
       await tx.updateTable("signing_keys").set({ retires_at }).where("retires_at", "is", null).execute();

@@ -8,6 +8,7 @@ import type { Handlers } from "../api/handler.ts";
 import { audit } from "../audit/record.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import type { Plane } from "../plane.ts";
+import { alone } from "../store/alone.ts";
 import type { Sql } from "../store/database.ts";
 import { refusalOf } from "./destination.ts";
 import { newSecret, testMessage } from "./messages.ts";
@@ -40,8 +41,7 @@ export function webhookRoutes(plane: Plane) {
       const refusal = isIP(hostOf(place)) && refusalOf(hostOf(place), place.protocol === "https:", allowed);
       if (refusal) throw new DrydockError("invalid", `The webhook is refused. ${refusal}`);
       const id = digestOf([caller.name, url, header("idempotency-key") ?? randomUUID()]).slice(0, 16);
-      const webhook = await sql.transaction().execute(async (tx) => {
-        await database.excludeReplicas(tx);
+      const webhook = await alone(database, async (tx) => {
         const own = await webhooksOf(tx, caller).execute();
         const earlier = own.find((other) => other.id === id);
         if (earlier) return earlier;

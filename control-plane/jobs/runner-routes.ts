@@ -7,6 +7,7 @@ import type { Handlers } from "../api/handler.ts";
 import { audit } from "../audit/record.ts";
 import type { RunnerCaller } from "../identity/callers.ts";
 import type { Plane } from "../plane.ts";
+import { alone } from "../store/alone.ts";
 import type { Sql } from "../store/database.ts";
 import { releaseLease } from "./lifecycle.ts";
 import { packLabels, unpackLabels } from "./placement.ts";
@@ -48,14 +49,13 @@ export async function listRunners(sql: Sql): Promise<Runner[]> {
   }));
 }
 
-export const runnerRoutes = ({ database: { sql, excludeReplicas }, sessions, dispatcher }: Plane) =>
+export const runnerRoutes = ({ database, database: { sql }, sessions, dispatcher }: Plane) =>
   ({
     "GET /v1/runners": async () => ({ runners: await listRunners(sql) }),
 
     async "PATCH /v1/runners/{runner}"({ caller, params: { runner }, body: { drained } }) {
-      await sql.transaction().execute(async (tx) => {
-        // A claim under way ends first, so that none follows the answer.
-        await excludeReplicas(tx);
+      // A claim under way ends first, so that none follows the answer.
+      await alone(database, async (tx) => {
         const changing = tx.updateTable("runners").set({ drained: drained ? 1 : 0 });
         const found = await changing.where("id", "=", runner).returning("name").executeTakeFirst();
         if (!found) throw new DrydockError("not_found", `There is no runner ${runner}. List them with: agent runners`);

@@ -1,4 +1,5 @@
 import type { EventOf } from "../../protocol/events.ts";
+import { eventsOf } from "../sessions/log.ts";
 import type { SessionRecord } from "../sessions/record.ts";
 import type { Sql } from "../store/database.ts";
 import { noteGarbage } from "./blobs.ts";
@@ -9,7 +10,7 @@ export async function dropUnloggedCheckpoints(tx: Sql, { id }: SessionRecord): P
   const checkpoints = await stored.where("kind", "=", "checkpoint").execute();
   if (checkpoints.length === 0) return 0;
 
-  const events = tx.selectFrom("events").select("json").where("session_id", "=", id);
+  const events = eventsOf(tx, id);
   const logged = new Set<string | undefined>();
   for (const { json } of await events.where("type", "=", "checkpoint").execute()) {
     const event: EventOf<"checkpoint"> = JSON.parse(json);

@@ -13,6 +13,7 @@ import type { Plane } from "../plane.ts";
 import { requireMode } from "../sessions/mode.ts";
 import { admitSession } from "../sessions/submit.ts";
 import { titleOf } from "../sessions/title.ts";
+import { alone } from "../store/alone.ts";
 import type { Sql } from "../store/database.ts";
 import { readProject } from "../team/projects.ts";
 import { advance, SCHEDULE_SETTINGS, type ScheduleRow, startRun } from "./fire.ts";
@@ -62,8 +63,7 @@ async function add(plane: Plane, caller: UserCaller, asked: Asked, key: string):
   const due_at = await firstTime(asked.timing, created_at);
   const id = digestOf([caller.name, key]).slice(0, 16);
   const { name = id, timing, missed, directory } = asked;
-  return database.sql.transaction().execute(async (tx) => {
-    await database.excludeReplicas(tx);
+  return alone(database, async (tx) => {
     const own = await tx.selectFrom("schedules").select(["id", "name"]).where("owner", "=", caller.name).execute();
     if (own.some((other) => other.id === id)) return shown(tx, id);
     if (own.some((other) => other.name === name))

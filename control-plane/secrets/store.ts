@@ -3,6 +3,7 @@ import { sizeLimits } from "../../protocol/limits.ts";
 import type { NewSecret, Secret } from "../../protocol/secrets.ts";
 import { type Actor, audit, nameOf } from "../audit/record.ts";
 import type { UserCaller } from "../identity/callers.ts";
+import { alone } from "../store/alone.ts";
 import type { Database, Sql } from "../store/database.ts";
 import type { Tables } from "../store/tables.ts";
 import { type Keyring, keyIdOf } from "./keyring.ts";
@@ -27,6 +28,7 @@ export async function keyInUse(sql: Sql): Promise<string | undefined> {
   return row && keyIdOf(row.content);
 }
 
+/** Changes take turns across replicas, so none slips in under an old key during a rotation. */
 export class SecretStore {
   constructor(
     private readonly database: Database,
@@ -53,7 +55,7 @@ export class SecretStore {
   async set(by: Actor, scope: string, name: string, secret: NewSecret): Promise<void> {
     // A reference that leads nowhere is refused now, not in the middle of somebody's run.
     if (secret.kind !== "stored") await this.references.read(scope, name, secret);
-    await this.alone(async (tx) => {
+    await alone(this.database, async (tx) => {
       const others = await tx.selectFrom("secrets").select("name").where("scope", "=", scope).execute();
       if (others.filter((other) => other.name !== name).length >= sizeLimits.secretCount) {
         throw new DrydockError("too_large", `There are ${sizeLimits.secretCount} secrets here already. Remove one.`);
@@ -74,7 +76,7 @@ export class SecretStore {
   }
 
   remove(by: UserCaller, scope: string, name: string): Promise<boolean> {
-    return this.alone(async (tx) => {
+    return alone(this.database, async (tx) => {
       const deleting = tx.deleteFrom("secrets").where((eb) => eb.and({ scope, name }));
       const removed = (await deleting.executeTakeFirstOrThrow()).numDeletedRows > 0;
       if (removed) await audit(tx, by, "secret.remove", name, auditedAs(scope));
@@ -110,7 +112,7 @@ export class SecretStore {
   /** Moves every stored secret to the first configured key, or to a new one in the key file. */
   rotate(by: UserCaller): Promise<{ key: string; secrets: number }> {
     const { keyring } = this;
-    return this.alone(async (tx) => {
+    return alone(this.database, async (tx) => {
       const rows = await stored(tx).execute();
       const opened = rows.map((row) => ({ row, value: keyring.open(row.content, contextOf(row)) }));
       const key = keyring.isConfigured ? keyring.newest() : keyring.add();
@@ -129,14 +131,6 @@ export class SecretStore {
       }
       await audit(tx, by, "secret.rotate_key", key, { secrets: rows.length });
       return { key, secrets: rows.length };
-    });
-  }
-
-  /** Changes take turns across replicas, so none slips in under an old key during a rotation. */
-  private alone<Result>(work: (tx: Sql) => Promise<Result>): Promise<Result> {
-    return this.database.sql.transaction().execute(async (tx) => {
-      await this.database.excludeReplicas(tx);
-      return work(tx);
     });
   }
 }

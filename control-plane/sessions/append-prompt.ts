@@ -14,6 +14,7 @@ import { queueRun, wakeRun } from "../jobs/lifecycle.ts";
 import type { Plane } from "../plane.ts";
 import { admitPush } from "../repositories/access.ts";
 import type { Draft } from "./draft.ts";
+import { eventsOf } from "./log.ts";
 import { requireMode } from "./mode.ts";
 import { type SessionRecord, workspaceOf } from "./record.ts";
 
@@ -116,11 +117,7 @@ export function requireFiles({ state }: SessionRecord): void {
 /** A later prompt may come from another folder or person, without the config that came with the session's files. */
 export async function withFirstRestriction({ tx, session, rows }: Draft, own: Restriction): Promise<Restriction> {
   if (rows.some(({ type }) => type === "session_created")) return own;
-  const prompts = tx
-    .selectFrom("events")
-    .select("json")
-    .where("session_id", "=", session.id)
-    .where("type", "in", ["prompt", "forked"]);
+  const prompts = eventsOf(tx, session.id).where("type", "in", ["prompt", "forked"]);
   const oldest = await prompts.orderBy("seq").limit(1).execute();
   const first = firstRestriction(oldest.map(({ json }) => JSON.parse(json)));
   return first ? restrict(own, first) : own;

@@ -6,18 +6,13 @@ import { auditWrite } from "../audit/record.ts";
 import type { UserCaller } from "../identity/callers.ts";
 import { wakeRun } from "../jobs/lifecycle.ts";
 import type { Draft } from "./draft.ts";
+import { eventsOf } from "./log.ts";
 
 /** Returns the answer that stands, which is the first one given. */
 export async function answerApproval(draft: Draft, id: string, answer: ApprovalAnswer, by: UserCaller) {
   const given = { answer, author: by.name };
   const { tx, session } = draft;
-  const rows = await tx
-    .selectFrom("events")
-    .select("json")
-    .where("session_id", "=", session.id)
-    .where("type", "in", APPROVAL_EVENTS)
-    .orderBy("seq")
-    .execute();
+  const rows = await eventsOf(tx, session.id).where("type", "in", APPROVAL_EVENTS).orderBy("seq").execute();
   const approvals = new Approvals();
   for (const { json } of rows) {
     const event: StoredEvent = JSON.parse(json);

@@ -1,6 +1,7 @@
 import { sql } from "kysely";
 import { requireKnownFormat } from "../../protocol/errors.ts";
 import { DEFAULT_PROJECT, FIRST_ADMIN } from "../../protocol/team.ts";
+import { alone } from "./alone.ts";
 import { blob, type Dialect, ofProject, ofSession } from "./columns.ts";
 import type { Database, Sql } from "./database.ts";
 import { secondFormat } from "./format-2.ts";
@@ -114,8 +115,5 @@ export async function applyMigrations(tx: Sql, migrations: string[][]): Promise<
 }
 
 export function migrate(database: Database, migrations: Migrations): Promise<void> {
-  return database.sql.transaction().execute(async (tx) => {
-    await database.excludeReplicas(tx);
-    await applyMigrations(tx, migrations(database));
-  });
+  return alone(database, (tx) => applyMigrations(tx, migrations(database)));
 }

@@ -4,6 +4,7 @@ import { Timeline } from "../../protocol/timeline.ts";
 import type { Handlers } from "../api/handler.ts";
 import { requireHere } from "../handoff/whereabouts.ts";
 import type { Plane } from "../plane.ts";
+import { eventsOf } from "../sessions/log.ts";
 import type { SessionRecord } from "../sessions/record.ts";
 import { forkSession } from "./fork.ts";
 
@@ -34,7 +35,7 @@ export function timelineRoutes(plane: Plane) {
       const timeline = await timelineOf(seen.id, last_seq);
       const seq = last_seq + 1;
       return sessions.change(seen.id, async (draft) => {
-        const events = draft.tx.selectFrom("events").select("json").where("session_id", "=", seen.id);
+        const events = eventsOf(draft.tx, seen.id);
         const row = await events.where("seq", "=", seq).where("type", "=", "rewound").executeTakeFirst();
         if (!row) requireIdle(draft.session, last_seq);
         const rewind = redo ? timeline.redo() : timeline.undo(to);

@@ -13,6 +13,7 @@ import type { Plane } from "../plane.ts";
 import { requireFiles, withFirstRestriction } from "../sessions/append-prompt.ts";
 import type { Draft } from "../sessions/draft.ts";
 import { reserve } from "../sessions/idempotency.ts";
+import { eventsOf } from "../sessions/log.ts";
 import { workspaceOf } from "../sessions/record.ts";
 
 interface Opening {
@@ -52,7 +53,7 @@ async function queueVisit({ operators }: Plane, draft: Draft, by: UserCaller, op
   const { tx, session } = draft;
   requireFiles(session);
   await checkQueue(draft);
-  const prompts = tx.selectFrom("events").select("json").where("session_id", "=", session.id);
+  const prompts = eventsOf(tx, session.id);
   const row = await prompts.where("type", "=", "prompt").orderBy("seq", "desc").limit(1).executeTakeFirst();
   const last = row && (JSON.parse(row.json) as EventOf<"prompt">).settings;
   const model = last?.model ?? (operator ?? operators.server).model;
