@@ -87,7 +87,7 @@ export class GitHost {
   }
 
   private async serve(request: IncomingMessage, response: ServerResponse) {
-    const [path, query = ""] = request.url!.split("?");
+    const [path] = request.url!.split("?");
     if (path.startsWith("/api/v3/")) return this.issueToken(request, response);
     const password = atob(request.headers.authorization?.slice(6) ?? "").split(":")[1];
     this.requests.push({ path, password });
@@ -96,20 +96,7 @@ export class GitHost {
       return void response.writeHead(401, { "www-authenticate": 'Basic realm="git"' }).end();
     }
     if (lfs) return this.serveLfs(repository, lfs, request, response);
-    const env = {
-      PATH: process.env.PATH,
-      PATH_INFO: path,
-      QUERY_STRING: query,
-      REQUEST_METHOD: request.method,
-      REMOTE_USER: "git",
-      PASSWORD: password,
-      GIT_PROJECT_ROOT: this.root,
-      GIT_HTTP_EXPORT_ALL: "1",
-      GIT_PROTOCOL: String(request.headers["git-protocol"]),
-      CONTENT_TYPE: request.headers["content-type"],
-      HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
-    };
-    await relayGit(env, request, response);
+    await relayGit(this.root, request, response, { REMOTE_USER: "git", PASSWORD: password });
   }
 
   private async serveLfs(repository: string, path: string, request: IncomingMessage, response: ServerResponse) {

@@ -1,15 +1,14 @@
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { createServer, type IncomingMessage, type RequestListener } from "node:http";
 import type { AddressInfo } from "node:net";
-import { buffer } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { checkGitRef, checkGitUrl } from "../../protocol/git-url.ts";
 import type { Grounding } from "../../protocol/workspace.ts";
 import { sendGitSource } from "../../runner/sources/git-url.ts";
 import { historyLimits } from "../../runner/sources/history.ts";
 import { submit } from "../control-plane/driver.ts";
+import { serveRepositories } from "../support/git-backend.ts";
 import { freshUser, Project, scratch } from "./project.ts";
 import { receiver } from "./receiver.ts";
 
@@ -29,26 +28,7 @@ async function listen(handler: RequestListener) {
   return { server, requests, port, url: `http://${HOST}:${port}/.git` };
 }
 
-const serve = (project: Project) =>
-  listen(async (request, response) => {
-    const [path, query = ""] = request.url!.split("?");
-    const cgi = { PATH_INFO: path, QUERY_STRING: query, REQUEST_METHOD: request.method };
-    const env = {
-      ...cgi,
-      PATH: process.env.PATH,
-      GIT_PROJECT_ROOT: project.root,
-      GIT_HTTP_EXPORT_ALL: "1",
-      GIT_PROTOCOL: String(request.headers["git-protocol"]),
-      CONTENT_TYPE: request.headers["content-type"],
-      HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
-    };
-    const backend = spawn("git", ["http-backend"], { env });
-    request.pipe(backend.stdin);
-    const output = await buffer(backend.stdout);
-    const split = output.indexOf("\r\n\r\n");
-    const headers = Object.fromEntries(`${output.subarray(0, split)}`.split("\r\n").map((line) => line.split(": ")));
-    response.writeHead(Number.parseInt(headers.Status ?? "200", 10), headers).end(output.subarray(split + 4));
-  });
+const serve = (project: Project) => listen(serveRepositories(project.root));
 
 async function send(url: string, { ref, ...options }: any = {}) {
   const source = { kind: "git" as const, url, ref };

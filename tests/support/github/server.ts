@@ -152,19 +152,10 @@ export class GitHubStandIn {
     if (!this.find(owner, repo, this.grants.get(password))) {
       return void response.writeHead(401, { "www-authenticate": 'Basic realm="GitHub"' }).end();
     }
-    const env = {
-      PATH: process.env.PATH,
-      GIT_PROJECT_ROOT: this.root,
-      GIT_HTTP_EXPORT_ALL: "1",
-      GIT_PROTOCOL: request.headers["git-protocol"]?.toString(),
+    await relayGit(this.root, request, response, {
       GIT_CONFIG_PARAMETERS: "'uploadpack.allowAnySHA1InWant=true'",
       PATH_INFO: `/${owner}/${repo}.git${rest}`,
-      QUERY_STRING: url.search.slice(1),
-      REQUEST_METHOD: request.method,
-      CONTENT_TYPE: request.headers["content-type"],
-      HTTP_CONTENT_ENCODING: request.headers["content-encoding"],
-    };
-    await relayGit(env, request, response);
+    });
   }
 }
 
