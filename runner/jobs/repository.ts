@@ -2,12 +2,12 @@ import type { EventOf } from "../../protocol/events.ts";
 import { hostedUrl } from "../../protocol/git-url.ts";
 import type { Job } from "../../protocol/jobs.ts";
 import { fittedTo } from "../../protocol/shorten.ts";
+import { hostOf } from "../../protocol/url-host.ts";
 import type { GitAuthor, WorkspaceSource } from "../../protocol/workspace.ts";
 import { vetHost } from "../egress/decide.ts";
 import { authorNamed } from "../sources/author.ts";
 import { sendGitSource } from "../sources/git-url.ts";
 import { pushChanges } from "../sources/push.ts";
-import { hostOf } from "../sources/remote.ts";
 import { authoritiesOf } from "./authorities.ts";
 import type { EnvironmentParts } from "./environment.ts";
 
