@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
-import { posix, resolve } from "node:path";
+import { posix } from "node:path";
 import { DrydockError } from "../../protocol/errors.ts";
 import type { EventOf } from "../../protocol/events.ts";
-import type { Build, Built } from "../../protocol/project.ts";
 import { sha256Of } from "../../protocol/sha256.ts";
 import { quoteWord } from "../../protocol/shell-words.ts";
 import { openEgress } from "../egress/egress.ts";
@@ -11,16 +10,14 @@ import { authoritiesOf } from "../jobs/authorities.ts";
 import type { EnvironmentParts } from "../jobs/environment.ts";
 import { allowedDigest, isVetted } from "../jobs/pin-image.ts";
 import { imageCommand } from "../permissions/project-commands.ts";
-import { checkImage } from "../sandbox/allowed-images.ts";
 import type { Builder, Plan } from "./builder.ts";
 import { withPackageTools } from "./client-settings.ts";
 import { openContext } from "./context.ts";
 import { readDevcontainer } from "./devcontainer.ts";
 import { type Dockerfile, parseDockerfile, readInstruction } from "./dockerfile.ts";
-import { buildLimits } from "./limits.ts";
 import { planBuild } from "./plan.ts";
-import { inFull, insideProject, type Recipe } from "./recipe.ts";
-import { SnapshotFiles } from "./snapshot-files.ts";
+import { type inFull, insideProject, type Recipe } from "./recipe.ts";
+import type { SnapshotFiles } from "./snapshot-files.ts";
 
 const NAMED_KEYS = 30;
 
@@ -40,51 +37,11 @@ function scriptOf(plan: Plan): string {
 }
 
 /** On a user's own machine, trust in a `build` covers the images that it starts from. */
-const trustsBases = ({ runner, journal }: EnvironmentParts) => runner.local && journal.state.trust.covers("build");
+export const trustsBases = ({ runner, journal }: EnvironmentParts) =>
+  runner.local && journal.state.trust.covers("build");
 
-/**
- * Pins the image that a project's `build` describes, made from the session's snapshot unless this project has it
- * already. Undefined if its steps may not run.
- */
-export async function pinBuiltImage(parts: EnvironmentParts, build: Build): Promise<string | undefined> {
-  const { job, runner, lease, journal } = parts;
-  const settings = inFull(build);
-  const { seconds = buildLimits.seconds } = settings;
-  const deadline = new AbortController();
-  const late = new DrydockError("invalid", `it took more than ${seconds} s, the limit that build.seconds sets`);
-  const timer = setTimeout(() => deadline.abort(late), seconds * 1000);
-  try {
-    const signal = AbortSignal.any([parts.signal, deadline.signal]);
-    const { snapshot } = journal.state.workspace;
-    if (!snapshot) throw new DrydockError("invalid", "This session has no files to build from. Leave out `build`.");
-    const path = resolve(runner.mirrors, sha256Of(`build context ${job.volume_key}`));
-    const [files, builder] = await Promise.all([
-      SnapshotFiles.fetch({ client: lease.client, sessionId: job.session_id, snapshot, path, signal }),
-      runner.sandboxes.builder(),
-    ]);
-    const pinned = await new ProjectImage({ ...parts, signal }, files, builder, settings).provide();
-    if (pinned) journal.emit(pinned);
-    return pinned?.digest;
-  } catch (error) {
-    throw error === late ? new DrydockError("invalid", `The image was not built: ${late.message}.`) : error;
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-/** For a session's later runs. Its bases are held to the policy as it now is. */
-export async function reuseBuiltImage(parts: EnvironmentParts, pinned: string, { bases }: Built): Promise<string> {
-  for (const { image, digest } of bases) checkImage(parts.job.policy.images, image, digest);
-  const unchanged = bases.find(({ digest }) => digest === pinned);
-  if (unchanged) return allowedDigest(parts, unchanged.image, pinned, trustsBases(parts));
-  if (await (await parts.runner.sandboxes.builder()).find(pinned)) return pinned;
-  throw new DrydockError(
-    "not_found",
-    "This session's image was built on another engine, or has been pruned. Start a new session, which builds it again.",
-  );
-}
-
-class ProjectImage {
+/** Finds or makes the image that a project's `build` describes. */
+export class ProjectImage {
   private readonly bases = new Map<string, string>();
   private readonly file: string;
 

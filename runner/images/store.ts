@@ -1,16 +1,11 @@
 import { randomUUID } from "node:crypto";
 import type Docker from "dockerode";
 import { digestOf } from "../../protocol/sha256.ts";
+import { unlessMissing } from "../engine/failures.ts";
 import type { OnProgress } from "../engine/progress.ts";
 
-export async function imageId(docker: Docker, reference: string): Promise<string | undefined> {
-  try {
-    return (await docker.getImage(reference).inspect()).Id;
-  } catch (error) {
-    if ((error as { statusCode?: number }).statusCode === 404) return undefined;
-    throw error;
-  }
-}
+export const imageId = async (docker: Docker, reference: string) =>
+  (await unlessMissing(docker.getImage(reference).inspect()))?.Id;
 
 export interface Recipe {
   repository: string;

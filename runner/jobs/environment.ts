@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Job } from "../../protocol/jobs.ts";
 import { endsRunAs, RunEnded } from "../agent/run-ended.ts";
-import { pinBuiltImage, reuseBuiltImage } from "../builds/project-image.ts";
+import { pinBuiltImage, reuseBuiltImage } from "../builds/pin.ts";
 import { type Egress, openEgress } from "../egress/egress.ts";
 import { measured } from "../metrics.ts";
 import type { ProjectGate } from "../permissions/project-commands.ts";

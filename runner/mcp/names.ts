@@ -1,6 +1,6 @@
 import picomatch from "picomatch";
 import type { McpServer } from "../../protocol/mcp/servers.ts";
-import { sha256Of } from "../../protocol/sha256.ts";
+import { digestOf } from "../../protocol/sha256.ts";
 
 const LONGEST = 64;
 
@@ -13,7 +13,7 @@ export const READ_RESOURCE = "read_resource";
 export function toolNameOf(server: string, tool: string): string {
   const plain = prefixOf(server) + tool;
   if (/^[\w-]+$/.test(tool) && plain.length <= LONGEST) return plain;
-  const hash = sha256Of(JSON.stringify(tool)).slice(0, 8);
+  const hash = digestOf(tool).slice(0, 8);
   return `${plain.replace(/[^\w-]/g, "_").slice(0, LONGEST - hash.length - 1)}_${hash}`;
 }
 

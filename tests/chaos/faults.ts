@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { connectEngine } from "../../runner/engine/connect.ts";
-import { statusOf } from "../../runner/sandbox/docker/resources.ts";
+import { statusOf } from "../../runner/engine/failures.ts";
 import type { Fleet, Service } from "./fleet.ts";
 import type { Workload } from "./workload.ts";
 

@@ -2,7 +2,8 @@ import type Docker from "dockerode";
 import { DrydockError } from "../../../protocol/errors.ts";
 import { DAY_MS } from "../../../protocol/limits.ts";
 import { sha256Of } from "../../../protocol/sha256.ts";
-import { labelNames, statusOf, unlessMissing } from "../../sandbox/docker/resources.ts";
+import { statusOf, unlessMissing } from "../../engine/failures.ts";
+import { labelNames } from "../../sandbox/docker/resources.ts";
 import { type CacheLimits, chooseEvictions, type Freed } from "../../sandbox/eviction.ts";
 import { buildLimits } from "../limits.ts";
 

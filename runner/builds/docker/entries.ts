@@ -3,7 +3,7 @@ import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import type Docker from "dockerode";
 import { extract, type Header } from "tar-stream";
-import { unlessMissing } from "../../sandbox/docker/resources.ts";
+import { unlessMissing } from "../../engine/failures.ts";
 import type { BuildRequest, PlannedFile } from "../builder.ts";
 import { buildLimits } from "../limits.ts";
 import { CopySource, type Placement } from "../wildcards.ts";

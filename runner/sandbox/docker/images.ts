@@ -1,10 +1,10 @@
 import type Docker from "dockerode";
 import { DrydockError } from "../../../protocol/errors.ts";
+import { statusOf, unlessMissing } from "../../engine/failures.ts";
 import { pullImage } from "../../engine/pull.ts";
 import { checkReference } from "../allowed-images.ts";
 import type { PullOptions } from "../sandbox.ts";
 import type { PublicImages } from "./public-images.ts";
-import { statusOf, unlessMissing } from "./resources.ts";
 
 const repositoryOf = (reference: string) =>
   reference.replace(/(:[^/@]*)?(@.*)?$/, "").replace(/^docker\.io\/(library\/)?/, "");

@@ -1,6 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import type Docker from "dockerode";
 import { type Header, pack } from "tar-stream";
+import { statusOf, unlessMissing } from "../../engine/failures.ts";
 
 export const labelNames = {
   /** Whose it is. Orphans are found by this alone. */
@@ -14,17 +15,6 @@ export const labelNames = {
 } as const;
 
 export type Labels = Record<string, string>;
-
-export const statusOf = (error: unknown) => (error as { statusCode?: number }).statusCode;
-
-export async function unlessMissing<Result>(request: Promise<Result>): Promise<Result | undefined> {
-  try {
-    return await request;
-  } catch (error) {
-    if (statusOf(error) === 404) return undefined;
-    throw error;
-  }
-}
 
 export async function removeContainer(container: Docker.Container): Promise<void> {
   try {

@@ -1,9 +1,10 @@
 import { randomBytes } from "node:crypto";
 import type Docker from "dockerode";
 import { sha256Of } from "../../../protocol/sha256.ts";
+import { unlessMissing } from "../../engine/failures.ts";
 import { sandboxPaths } from "../../toolbox/operation.ts";
 import { HOSTS, PASSWD } from "../identity.ts";
-import { type Labels, labelNames, putFiles, removeContainer, removeVolume, unlessMissing } from "./resources.ts";
+import { type Labels, labelNames, putFiles, removeContainer, removeVolume } from "./resources.ts";
 
 const FILLED = "drydock.filled";
 

@@ -1,7 +1,8 @@
 import type Docker from "dockerode";
+import { unlessMissing } from "../../engine/failures.ts";
 import { sandboxPaths } from "../../toolbox/operation.ts";
 import type { ContainerSpec } from "../backend.ts";
-import { type Labels, labelNames, removeContainer, removeVolume, unlessMissing } from "./resources.ts";
+import { type Labels, labelNames, removeContainer, removeVolume } from "./resources.ts";
 
 /** On an overlay: the volumes that it is made of. */
 const LAYERS = "drydock.layers";
