@@ -61,7 +61,7 @@ export interface ControlPlaneOptions extends Storage {
   onActivity?(): void;
 }
 
-export interface ControlPlane {
+interface ControlPlane {
   address: ServerAddress;
   /** No job is queued or running, and no stream is open. */
   isIdle(): Promise<boolean>;

@@ -1,7 +1,7 @@
 import Database from "libsql";
 import { codeOf } from "../protocol/errors.ts";
 
-export interface Lock {
+interface Lock {
   /** Private to the holder, for whatever it wants to keep. */
   database: Database.Database;
   close(): void;

@@ -11,7 +11,7 @@ export interface Turn {
   calls?: { name: string; arguments: object | string }[];
 }
 
-export interface ChatMessage {
+interface ChatMessage {
   role: "system" | "user" | "assistant" | "tool";
   content: string | { type: string; text?: string; image_url?: { url: string } }[] | null;
   reasoning_content?: string;

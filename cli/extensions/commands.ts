@@ -15,7 +15,7 @@ import { disabledSkills } from "./kept.ts";
 /** Gives a command's name and its argument. */
 export const SLASH_COMMAND = /^\/([\p{L}\p{N}_][\p{L}\p{N}_.:-]*)(?:\s+(.*))?$/su;
 
-export interface Found extends Invocable {
+interface Found extends Invocable {
   from: "shipped" | "user" | "project";
   /** Where a skill's files are in the sandbox. */
   folder?: string;

@@ -14,7 +14,7 @@ import type { Source } from "./source.ts";
 
 const COPIES_AT_ONCE = 8;
 
-export interface Move {
+interface Move {
   source: Source;
   to: Client;
   /** Null for this machine. */

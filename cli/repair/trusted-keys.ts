@@ -7,7 +7,7 @@ import { connect, type RemoteOption } from "../connect.ts";
 import { UsageError } from "../exit.ts";
 import { keysFolder, readGiven } from "./files.ts";
 
-export interface TrustedKey {
+interface TrustedKey {
   key: KeyObject;
   /** Why it is trusted: a file, a server, or "local". */
   from: string;

@@ -22,7 +22,7 @@ import { upload } from "./upload.ts";
 
 export type Ending = EventOf<"run_finished">;
 
-export interface Listener {
+interface Listener {
   /** `dialogue` has taken the event in. A replayed one is from before the thread was opened. */
   hear?(event: StreamEvent, isReplayed: boolean): void;
   /** What became of changes on their way to the directory, or why the session can no longer be followed. */

@@ -5,7 +5,7 @@ import type { StreamEvent } from "../../protocol/events.ts";
 import type { PermissionMode } from "../../protocol/policy.ts";
 import type { Session } from "../../protocol/sessions.ts";
 
-export interface Overview {
+interface Overview {
   protocol: number;
   isRemote: boolean;
   mode: PermissionMode;

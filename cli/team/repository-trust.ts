@@ -5,7 +5,7 @@ import { configDigest } from "../config/trust.ts";
 import { say } from "../output/print.ts";
 import type { Tree } from "../tree/locate.ts";
 
-export type RepositoryConfig = Awaited<ReturnType<typeof readRepositoryConfig>>;
+type RepositoryConfig = Awaited<ReturnType<typeof readRepositoryConfig>>;
 
 /** A repository's config as a server sees it: a digest, and the part of its policy that a project can take on. */
 export async function readRepositoryConfig({ root, source }: Tree) {

@@ -9,7 +9,7 @@ import { isLink } from "../tree/disk.ts";
 import type { Archive } from "./archive.ts";
 import { netChanges } from "./net-changes.ts";
 
-export interface Patch {
+interface Patch {
   /** Null if nothing changed. */
   bytes: Readable | null;
   /** Paths where the agent built on an edit of the user's, which the patch therefore holds too. */

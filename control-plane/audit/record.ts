@@ -7,7 +7,7 @@ import type { Sql } from "../store/database.ts";
 export type Actor = Caller | { kind: "server" } | { kind: "user"; name: string; token: { id: string } };
 
 /** Like `secret.set`: what was acted on, then what was done to it. */
-export type Action = `${string}.${string}`;
+type Action = `${string}.${string}`;
 
 /** Never a secret. An entry with a `project` is shown to that project's admins too. */
 export interface Details {

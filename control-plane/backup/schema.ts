@@ -2,7 +2,7 @@ import Libsql from "libsql";
 import { z } from "zod";
 import type { Migrations } from "../store/migrations.ts";
 
-export interface Column {
+interface Column {
   name: string;
   isText: boolean;
   value: z.ZodType;

@@ -7,7 +7,7 @@ import { amountOf } from "./tab.ts";
 const LEAST_OUTPUT_TOKENS = 256;
 const UNITS = ["tokens", "cost_micros"] as const;
 
-export type Decision =
+type Decision =
   | { status: "granted"; output_tokens: number; amount: Amount }
   | { status: "waiting" }
   | { status: "refused"; message: string };

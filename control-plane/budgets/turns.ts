@@ -3,7 +3,7 @@ import { EACH, type QuotaKey } from "../../protocol/budgets.ts";
 import type { Sql, Write } from "../store/database.ts";
 
 /** One user's queued jobs in one project. A quota or a confined runner passes over all of them or none. */
-export interface Line {
+interface Line {
   owner: string;
   project: string;
 }

@@ -10,7 +10,7 @@ export const columnOf = {
   project: sql<string>`project`,
 } as const;
 
-export function firstDay(period: Period, now: number): number {
+function firstDay(period: Period, now: number): number {
   if (period === "total") return 0;
   return dayOf(period === "day" ? now : new Date(now).setUTCDate(1));
 }

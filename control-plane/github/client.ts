@@ -11,7 +11,7 @@ const ATTEMPTS = 4;
 const MOST_PAGES = 100;
 const PAGE_SIZE = 100;
 
-export interface GitHubOptions {
+interface GitHubOptions {
   /** From `apiOf`, or GITHUB_API_URL. */
   api: string;
   /** Asked before each request, so that it can renew a token that has expired. */

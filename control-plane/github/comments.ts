@@ -10,7 +10,7 @@ export const isOwnComment = (body: string) => body.startsWith(OPENING);
 export const markerOf = (key: unknown) => `${OPENING}${digestOf(key).slice(0, 32)} -->\n`;
 
 /** An issue or a pull request by its number, or a commit. */
-export type Thread = { number: number } | { commit: string };
+type Thread = { number: number } | { commit: string };
 
 /** Writes the one comment for `key` in a thread, or rewrites it, and gives its address. */
 export async function putComment(github: GitHub, repository: Repository, thread: Thread, key: string, text: string) {

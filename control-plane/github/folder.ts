@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import type { GitHub, Repository } from "./client.ts";
 import { unfit } from "./patch.ts";
 
-export const FOLDER = "040000";
+const FOLDER = "040000";
 
-export interface Entry {
+interface Entry {
   mode: string;
   id: string;
 }

@@ -5,7 +5,7 @@ import { MiB } from "../../protocol/limits.ts";
 export const patchLimits = { patchBytes: 32 * MiB, files: 1000, fileBytes: 25 * MiB, allBytes: 128 * MiB } as const;
 
 /** One file of a patch. Git leaves out the mode and the ids when they stay as they were. */
-export interface FilePatch {
+interface FilePatch {
   /** Null for a new file. */
   from: string | null;
   /** Null for a deletion. */

@@ -23,7 +23,7 @@ const callerKinds = {
 export type CallerWith<Granted extends Access> = Extract<Caller, { kind: (typeof callerKinds)[Granted] }>;
 
 /** What a route's path names. */
-export interface Target {
+interface Target {
   session?: { id: string; read(): Promise<SessionRecord> };
   project?: string;
 }

@@ -6,7 +6,7 @@ import type { Sql } from "../store/database.ts";
 import type { WorkflowScope } from "../workflows/scope.ts";
 import type { JobTokens } from "./job-tokens.ts";
 
-export interface Credential {
+interface Credential {
   id: string;
   /** Null for the two first tokens, which are not in the database. */
   expiresAt: number | null;
@@ -39,7 +39,7 @@ export type Caller = { kind: "anonymous" } | UserCaller | RunnerCaller | { kind:
 export type Authenticate = (authorization: string | undefined) => Promise<Caller>;
 
 /** Tokens are 256 random bits, so a fast hash is enough. */
-export const hashToken = (token: string) => createHash("sha256").update(token).digest();
+const hashToken = (token: string) => createHash("sha256").update(token).digest();
 
 const firstAdmin: UserCaller = {
   kind: "user",

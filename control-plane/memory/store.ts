@@ -15,7 +15,7 @@ const RECALLED = 40;
 
 export const memoryColumns = ["id", "scope", "text", "status", "author", "session", "created_at"] as const;
 
-export const onShelves = (shelves: Shelf[]) => (eb: ExpressionBuilder<Tables, "memories">) =>
+const onShelves = (shelves: Shelf[]) => (eb: ExpressionBuilder<Tables, "memories">) =>
   eb.or(shelves.map(({ scope, name, tree }) => eb.and({ scope, name, tree })));
 
 export const memoriesOn = (sql: Sql, shelves: Shelf[]) =>

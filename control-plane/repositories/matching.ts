@@ -3,7 +3,7 @@ import { DrydockError } from "../../protocol/errors.ts";
 import { checkGitUrl, hostedUrl, portOf } from "../../protocol/git-url.ts";
 import type { NewBinding } from "../../protocol/repositories.ts";
 
-export interface Bound {
+interface Bound {
   url: string;
   prefix: unknown;
 }

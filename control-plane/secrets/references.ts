@@ -4,7 +4,7 @@ import { readKeychain } from "./keychain.ts";
 import { MODEL_KEYS, projectOf } from "./scope.ts";
 import { readVault, type VaultSettings } from "./vault.ts";
 
-export type Reference = Exclude<NewSecret, { kind: "stored" }>;
+type Reference = Exclude<NewSecret, { kind: "stored" }>;
 
 export interface ReferenceSettings extends VaultSettings {
   /** The folder of Vault within which each project has its own. */

@@ -8,7 +8,7 @@ import type { Tie } from "../children/ties.ts";
 import type { Tables } from "../store/tables.ts";
 
 /** What the rules need to know of a session without reading its log. No query filters on it. */
-export interface SessionState {
+interface SessionState {
   summary: Summary;
   /** The last batch stored in this epoch. */
   batch: number;

@@ -5,7 +5,7 @@ import { Draft, writesOf } from "./draft.ts";
 import { type LogRange, pagesOf, textOf } from "./log-pages.ts";
 import { fromRow, noSuchSession, type SessionRecord } from "./record.ts";
 
-export type LoggedEvent = Pick<Tables["events"], "seq" | "type" | "json">;
+type LoggedEvent = Pick<Tables["events"], "seq" | "type" | "json">;
 
 /** Reads sessions and their logs, and is the one way to change them. */
 export class SessionStore {

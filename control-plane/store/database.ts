@@ -45,7 +45,7 @@ export type Signals = EventEmitter<{
 }>;
 
 /** A transaction leaves its last writes to the database, which may send them all in one round trip. */
-export interface Outcome<Result> {
+interface Outcome<Result> {
   result: Result;
   writes: Write[];
   news: News[];

@@ -7,7 +7,7 @@ export interface Term {
 }
 
 /** A table with the columns `words` and `position`, and what its index and triggers are called. */
-export interface Indexed {
+interface Indexed {
   table: string;
   key: string;
   index: string;

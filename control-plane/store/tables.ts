@@ -8,7 +8,7 @@ import type { Secret } from "../../protocol/secrets.ts";
 import type { Role } from "../../protocol/team.ts";
 
 /** SQLite has no booleans. */
-export type Flag = 0 | 1;
+type Flag = 0 | 1;
 
 /** Times are in milliseconds since 1970. JSON is kept as text, which both databases return unchanged. */
 export interface Tables {

@@ -4,7 +4,7 @@ import type { Build } from "../../protocol/project.ts";
 import { joinPath } from "../../protocol/resolve-path.ts";
 
 /** Paths are relative to the root of the project. */
-export interface DockerfileRecipe {
+interface DockerfileRecipe {
   dockerfile: string;
   context: string;
   args: Record<string, string>;

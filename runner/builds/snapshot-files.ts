@@ -20,7 +20,7 @@ interface Fetching {
   signal: AbortSignal;
 }
 
-export interface ListedFile {
+interface ListedFile {
   path: string;
   mode: number;
   blob: string;

@@ -4,7 +4,7 @@ import type { Context } from "./context.ts";
 import { type Instruction, jsonForm, readInstruction, splitWords } from "./dockerfile.ts";
 import type { Expander, Variables } from "./variables.ts";
 
-export interface Surroundings {
+interface Surroundings {
   expander: Expander;
   context: Context;
   /** From the config. They go over any default. */

@@ -23,7 +23,7 @@ export interface Rule {
   paths: string[] | undefined;
 }
 
-export interface Rules {
+interface Rules {
   allow: Rule[];
   deny: Rule[];
   credentials: Rule[];

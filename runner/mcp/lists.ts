@@ -33,7 +33,7 @@ export type ListName = keyof typeof items;
 export type Item<Name extends ListName> = z.output<(typeof items)[Name]>;
 
 /** Sends one request, and gives its result. */
-export type Ask = (method: string, params: Record<string, unknown>) => Promise<Record<string, unknown>>;
+type Ask = (method: string, params: Record<string, unknown>) => Promise<Record<string, unknown>>;
 
 /** Every page of a list, up to the limits. An item that is malformed is left out, and the others stay. */
 export async function readList<Name extends ListName>(list: Name, ask: Ask, log: (line: string) => void) {

@@ -15,7 +15,7 @@ export interface Request {
   input: unknown;
 }
 
-export type Reply = { result?: unknown } | { error: string };
+type Reply = { result?: unknown } | { error: string };
 
 /** Reads a channel to its end, as JSON, and leaves the other direction open. */
 export function readMessage(channel: Readable): Promise<unknown> {

@@ -3,7 +3,7 @@ import { messageOf } from "../../protocol/errors.ts";
 import type { Channel } from "./channel.ts";
 import { encodeMessage, labels, type Request, readMessage } from "./messages.ts";
 
-export interface CallStreams {
+interface CallStreams {
   upload: Readable;
   download: Writable;
   signal: AbortSignal;

@@ -25,7 +25,7 @@ export interface Court {
   checkFiles: Set<string>;
 }
 
-export interface Candidate {
+interface Candidate {
   round: number;
   attempt?: Attempt;
   patch: Artifact | undefined;

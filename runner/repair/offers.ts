@@ -44,7 +44,7 @@ export async function offerOwn({ talk, environment }: RepairParts, name: string)
   return { patch: patchAmong(artifacts), stopped };
 }
 
-export interface Errand {
+interface Errand {
   number: number;
   round: number;
   text: string;

@@ -6,7 +6,7 @@ import type { Listeners, Sandboxes, ServiceBox } from "../sandbox/sandbox.ts";
 import { traced } from "../traced.ts";
 import { RunningService } from "./service.ts";
 
-export interface ServicesParts {
+interface ServicesParts {
   services: Services;
   sandboxes: Sandboxes;
   /** The sandbox's. */

@@ -16,7 +16,7 @@ const Standing = z.object({
 });
 type Standing = z.infer<typeof Standing>;
 
-export interface SetupParts extends EnvironmentParts {
+interface SetupParts extends EnvironmentParts {
   command: string;
   digest: string;
   egress: SetupRun["egress"] & { files: object };

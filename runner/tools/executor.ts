@@ -12,7 +12,7 @@ import { parseCall } from "./parse-call.ts";
 import { bash } from "./shell/bash.ts";
 import { CallSuspended, type SaveArtifact, type ToolJob, type ToolOutput } from "./tool.ts";
 
-export interface ExecutorParts extends ToolJob {
+interface ExecutorParts extends ToolJob {
   /** Still starting while the first request is in flight. */
   environment: Promise<Environment>;
   gate: Gate;

@@ -15,7 +15,7 @@ export interface ToolSource {
   list(signal: AbortSignal, wanted?: string): Promise<readonly Tool[]>;
 }
 
-export interface ToolSetParts {
+interface ToolSetParts {
   sources?: readonly ToolSource[];
   /** Absent, every tool is offered. */
   offers?(name: string): boolean;

@@ -11,7 +11,7 @@ import { join } from "../pipe/ports.ts";
 import { serveCalls } from "../pipe/serve.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 
-export interface TunnelParts {
+interface TunnelParts {
   session: string;
   lease: Lease;
   sandbox: Sandbox;

@@ -36,8 +36,7 @@ function heading(start: string, { verb, target }: Intent, detail: string, width:
 
 const gutter = (lines: string[]) => (look.plain ? lines : lines.map((line) => `  ${dim("│")} ${line}`));
 
-export const foldNote = (count: number) =>
-  dim(look.plain ? moreLines(count) : `${moreLines(count)} (${keyName("unfold")})`);
+const foldNote = (count: number) => dim(look.plain ? moreLines(count) : `${moreLines(count)} (${keyName("unfold")})`);
 
 /** The end of an output is where a command says how it went. */
 function lastLines(rows: Row[], width: number, most: number): string[] {

@@ -10,7 +10,7 @@ import { hanging, indented, oneLine, paragraph } from "./text.ts";
 
 const LISTED_FILES = 6;
 
-export interface Layout {
+interface Layout {
   width: number;
   /** On a server, where others may be attached. */
   withAuthors: boolean;

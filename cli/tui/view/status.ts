@@ -17,9 +17,9 @@ export const modes = (): Record<PermissionMode, { style: Style; meaning: string 
   "read-only": { style: blue, meaning: modeMeanings()["read-only"] },
 });
 
-export const placeOf = ({ options: { remote } }: App) => (remote ? new URL(remote).host : t("local", "本地"));
+const placeOf = ({ options: { remote } }: App) => (remote ? new URL(remote).host : t("local", "本地"));
 
-export function contextOf({ attachment }: App): string {
+function contextOf({ attachment }: App): string {
   const used = attachment?.dialogue.context;
   const size = attachment?.dialogue.run?.context_tokens;
   if (!used) return "";

@@ -10,7 +10,7 @@ const MOST_CHECKS = 5;
 const TAIL_BYTES = 512 * KiB;
 const SHOWN = { lines: 60, characters: 400 };
 
-export interface Run {
+interface Run {
   run: number;
   attempt: number;
 }

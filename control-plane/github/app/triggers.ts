@@ -4,7 +4,7 @@ import { parse } from "../../api/input.ts";
 import { isOwnComment } from "../comments.ts";
 import { queuedPull, type Target, targetOf } from "../target.ts";
 
-export interface Command {
+interface Command {
   verb: "task" | "fix" | "review" | "cancel" | "help";
   text: string;
 }
@@ -26,7 +26,7 @@ export function commandIn(comment: string): Command | undefined {
   return { verb: verb ?? (text ? "task" : "help"), text };
 }
 
-export const threadSubject = (thread: number | undefined) => `thread ${thread ?? "none"}`;
+const threadSubject = (thread: number | undefined) => `thread ${thread ?? "none"}`;
 
 const Envelope = z.object({
   action: z.string(),

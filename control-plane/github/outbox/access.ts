@@ -13,9 +13,7 @@ const PATIENCE_SECONDS = 5;
 /** A token lasts an hour. */
 const TOKEN_KEPT_MS = 50 * 60_000;
 
-export type Permissions = Partial<
-  Record<"actions" | "checks" | "contents" | "issues" | "pull_requests", "read" | "write">
->;
+type Permissions = Partial<Record<"actions" | "checks" | "contents" | "issues" | "pull_requests", "read" | "write">>;
 
 export interface Turn {
   plane: Plane;

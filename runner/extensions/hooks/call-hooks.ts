@@ -4,13 +4,13 @@ import { inputsOf, namesOf, rewritten } from "./call-views.ts";
 import type { Dispatch } from "./dispatch.ts";
 import { together } from "./reply.ts";
 
-export interface HookedCall {
+interface HookedCall {
   id: string;
   tool: Tool;
   args: unknown;
 }
 
-export type Verdict = { refusal: string } | { args: unknown; asks?: string; isRewritten?: boolean };
+type Verdict = { refusal: string } | { args: unknown; asks?: string; isRewritten?: boolean };
 
 /** The hooks around a tool call. A command that the user typed has none. */
 export class CallHooks {

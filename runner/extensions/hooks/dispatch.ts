@@ -7,7 +7,7 @@ import { type Program, runProgram } from "../run-program.ts";
 import { matches } from "./call-views.ts";
 import { failure, isGuard, type Reply, replyOf, together } from "./reply.ts";
 
-export type Runnable = Hook & Program;
+type Runnable = Hook & Program;
 
 const MODES: Record<PermissionMode, string> = {
   "read-only": "plan",

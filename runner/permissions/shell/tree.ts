@@ -10,7 +10,7 @@ const wordTypes = /^(word|number|concatenation|regex|\w*string|\w*expansion|\w+_
 /** Other forms assign, or run the text of a variable, as `${x@P}`, `${!x}` and `${a[x]}` do. */
 const plainExpansion = /^\$\{#?(\w+|[@*#?])(\[[@*\d]\])?(\}|:?[-+?]|[#%/^,]|:[\d :-]+\})/;
 
-export interface Findings {
+interface Findings {
   script: Script;
   addCommand(command: SimpleCommand): void;
   readScript(source: string): void;

@@ -10,7 +10,7 @@ import {
 } from "./script.ts";
 
 /** What a program that runs other commands will run. */
-export interface Wrapped {
+interface Wrapped {
   commands?: SimpleCommand[];
   scripts?: string[];
   folders?: Word[];

@@ -1,7 +1,7 @@
 import type { FailingTest } from "../../../protocol/repair.ts";
 
 export type Status = "passed" | "failed" | "skipped";
-export type Counts = Record<Status, number>;
+type Counts = Record<Status, number>;
 
 export interface TestCase extends FailingTest {
   status: Status;

@@ -16,7 +16,7 @@ import { SideProcess } from "./side-process.ts";
 
 type IndexMethods = Omit<typeof indexMethods, "addPart">;
 
-export type IndexQuestion = {
+type IndexQuestion = {
   [Name in keyof IndexMethods]: { method: Name } & Omit<
     Parameters<IndexMethods[Name]>[0],
     keyof Scope | "folders" | "version"

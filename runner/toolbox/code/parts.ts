@@ -1,4 +1,4 @@
-export const GRAMMARS = ["javascript", "typescript", "tsx", "python", "go", "rust", "java"] as const;
+const GRAMMARS = ["javascript", "typescript", "tsx", "python", "go", "rust", "java"] as const;
 export type Grammar = (typeof GRAMMARS)[number];
 
 export const SCRIPT = "toolbox-code.cjs";

@@ -24,7 +24,7 @@ export interface ProgramRequest {
   isGuard: boolean;
 }
 
-export interface ProgramResult {
+interface ProgramResult {
   /** Null unless it exited by itself. */
   code: number | null;
   stopped: "timeout" | "output" | null;

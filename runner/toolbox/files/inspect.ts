@@ -10,7 +10,7 @@ export const statOf = (real: string) => unlessMissing(() => statSync(real));
 export const isBinary = (bytes: Buffer) => bytes.subarray(0, 8000).includes(0);
 
 /** Opening a FIFO or a device could wait for ever. */
-export function refuseSpecial(path: string, stats: Stats): void {
+function refuseSpecial(path: string, stats: Stats): void {
   if (stats.isFile() || stats.isDirectory()) return;
   const kind = stats.isFIFO() ? "named pipe" : stats.isSocket() ? "socket" : "device";
   throw new DrydockError("invalid", `${path} is a ${kind}, not a file. Use bash if you need it.`);

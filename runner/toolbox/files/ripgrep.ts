@@ -14,7 +14,7 @@ const commonFlags = [
   "--no-ignore-messages",
 ];
 
-export type SearchEnd = "complete" | "full" | "timed out";
+type SearchEnd = "complete" | "full" | "timed out";
 
 /**
  * Runs rg in `folder` and hands over its output. `consume` returns how much of the text it used, or "full" to stop rg.

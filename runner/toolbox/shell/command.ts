@@ -10,20 +10,20 @@ const LINGER_MS = 30;
 
 export type StopReason = "timeout" | "killed" | "output" | "processes" | "memory" | "disk";
 
-export interface Ending extends Exit {
+interface Ending extends Exit {
   stopped: StopReason | null;
   /** The value of the limit that `stopped` names. */
   limit: number | null;
 }
 
-export interface Report extends Excerpt {
+interface Report extends Excerpt {
   /** The file that holds the whole output, when that is long. */
   file: string | null;
   /** Null while the command runs. */
   ending: Ending | null;
 }
 
-export interface CommandOptions {
+interface CommandOptions {
   outputFolder: string;
   maxOutputBytes: number;
   limitOf(reason: StopReason): number | null;

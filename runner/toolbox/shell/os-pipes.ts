@@ -7,7 +7,7 @@ const HOLD_A_PIPE = ': | { exec 4<&0; read -r pid _ </proc/self/stat; echo "$pid
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants;
 const MAX_FREE = 4;
 
-export interface OsPipe {
+interface OsPipe {
   reader: number;
   writer: number;
   /** `reusable` says that the pipe is empty and no process has it open. */

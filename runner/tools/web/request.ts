@@ -11,7 +11,7 @@ import { webLimits } from "./limits.ts";
 
 export type WebContext = Pick<ToolContext, "egress" | "signal">;
 
-export interface WebRequest {
+interface WebRequest {
   url: URL;
   headers: Record<string, string>;
   /** Makes it a POST. */
@@ -20,7 +20,7 @@ export interface WebRequest {
   isService?: boolean;
 }
 
-export interface WebResponse {
+interface WebResponse {
   status: number;
   headers: IncomingHttpHeaders;
   /** Decompressed. That of a redirect is not read. */

@@ -10,7 +10,7 @@ const OWN_TOKEN = "drydock-own-token";
 
 export type Me = z.infer<typeof Identity>;
 
-export interface Arrival {
+interface Arrival {
   about: ConsoleAbout;
   me?: Me;
   /** Why a link or the provider did not let this browser in. */

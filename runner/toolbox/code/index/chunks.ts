@@ -1,6 +1,6 @@
 import type { Definition } from "./syntax.ts";
 
-export const CHUNK_LINES = 60;
+const CHUNK_LINES = 60;
 
 const LEADS_IN = /^\s*(\/\/|\/?\*|#|@)/;
 

@@ -6,9 +6,9 @@ import { isAside } from "./rank.ts";
 import type { Definition, ReferenceKind } from "./syntax.ts";
 import type { View } from "./view.ts";
 
-export type Relation = "callers" | "callees" | "implementers";
+type Relation = "callers" | "callees" | "implementers";
 
-export interface GraphQuestion {
+interface GraphQuestion {
   /** `name`, or `Type.name`. */
   symbol: string;
   relation?: Relation | undefined;

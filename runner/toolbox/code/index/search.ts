@@ -5,7 +5,7 @@ import { fuse, type Hit, type Rarities, rank } from "./rank.ts";
 import type { View } from "./view.ts";
 import { termsIn } from "./words.ts";
 
-export interface Search {
+interface Search {
   query: string;
   path?: string | undefined;
   limit: number;

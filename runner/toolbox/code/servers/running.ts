@@ -7,7 +7,7 @@ import { serves } from "./known.ts";
 
 const LAST_WORDS = 1000;
 
-export interface Running extends LanguageServer {
+interface Running extends LanguageServer {
   client: SideProcess;
 }
 
