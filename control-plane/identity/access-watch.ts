@@ -36,7 +36,7 @@ export class AccessWatch {
     // The client then asks again, and is told why.
     const cut = () => response.destroy();
     const held = { topics, recheck: () => void admit().catch(cut) };
-    const expiry = setTimeout(cut, Math.min(expiresAt - Date.now(), LONGEST_TIMER_MS));
+    const expiry = setTimeout(cut, Math.max(0, Math.min(expiresAt - Date.now(), LONGEST_TIMER_MS)));
     this.held.add(held);
     response.once("close", () => {
       clearTimeout(expiry);

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { onTestFailed } from "vitest";
+import { expect, onTestFailed } from "vitest";
 import type { Machine } from "../support/agent.ts";
 import { openTerminal } from "../support/terminal.ts";
 
@@ -19,6 +19,7 @@ export function openUi(machine: Machine, words: string, options: Parameters<type
   async function until(holds: (text: string) => boolean) {
     for (;;) {
       last = all();
+      expect(last, "A warning of Node's is on the screen").not.toMatch(/\(node:\d+\)/);
       if (holds(last)) return last;
       await once(output.child, "printed");
     }

@@ -68,7 +68,7 @@ export class Screen {
   }
 
   requestRender(): void {
-    this.timer ??= setTimeout(() => this.paint(), this.paintedAt + FRAME_MS - performance.now());
+    this.timer ??= setTimeout(() => this.paint(), Math.max(0, this.paintedAt + FRAME_MS - performance.now()));
   }
 
   /** Keys are answered at once, and all that came together in one frame. */
