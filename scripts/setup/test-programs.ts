@@ -15,7 +15,7 @@ const programs = [
   { name: "tmux", debian: "tmux", suites: "the terminal" },
   { name: "zsh", debian: "zsh", suites: "completion in zsh" },
   { name: "fish", debian: "fish", suites: "completion in fish" },
-  { name: "mmdebstrap", debian: "mmdebstrap", suites: "Maven and images made from packages" },
+  { name: "mmdebstrap", debian: "mmdebstrap uidmap", suites: "Maven and images made from packages" },
   { name: "sshd", debian: "openssh-server", unit: "ssh.service", suites: "deploy keys" },
   { name: "git-lfs", debian: "git-lfs", suites: "LFS in a local session" },
   { name: "dbus-daemon", debian: "dbus-daemon", suites: "the keychain" },
@@ -56,7 +56,7 @@ const warn = (error: unknown) => console.error(messageOf(error));
 /** Puts the programs that the tests start on the PATH, and says which suites go without. */
 export async function provideTestPrograms() {
   const wanted = missingPrograms();
-  const packages = wanted.flatMap(({ debian }) => debian ?? []);
+  const packages = wanted.flatMap(({ debian }) => debian?.split(" ") ?? []);
   if (packages.length > 0 && hasApt()) {
     console.error(`Installing ${packages.join(", ")} for the tests, as root`);
     const units = wanted.flatMap(({ unit }) => unit ?? []);
