@@ -1,4 +1,3 @@
-import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { needsOwnProcess, Stages, testFiles } from "./tests/support/plan.ts";
 
@@ -18,8 +17,8 @@ const alone = testFiles.filter(needsOwnProcess);
 export default defineConfig({
   test: {
     globalSetup,
-    // Tests mostly wait for containers and servers, so even two cores are better used by three files at once.
-    maxWorkers: Math.min(Math.max(availableParallelism() - 1, 3), 4),
+    // A file waits for containers and servers about half of the time, so it takes four to fill two cores.
+    maxWorkers: 4,
     sequence: { sequencer: Stages },
     projects: [
       { test: { ...forEachFile, name: "alone", include: alone } },

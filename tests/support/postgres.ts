@@ -1,13 +1,17 @@
 import { execFile, execFileSync } from "node:child_process";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { hash, randomUUID } from "node:crypto";
+import { chownSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import pg from "pg";
-import { extendPath } from "../../scripts/setup/path.ts";
+import { shippedFile } from "../../runner/installation.ts";
+import { extendPath, findProgram } from "../../scripts/setup/path.ts";
 import { available } from "./programs.ts";
 import { freePort, type ServerProcess, startProcess } from "./server-process.ts";
 
+const run = promisify(execFile);
+const NEW_DATA = ["--pgdata=data", "--no-sync"];
 const DEBIAN = "/usr/lib/postgresql";
 if (existsSync(DEBIAN)) extendPath(...readdirSync(DEBIAN).map((version) => join(DEBIAN, version, "bin")));
 
@@ -30,20 +34,34 @@ export async function query(url: string, text: string): Promise<any[]> {
 
 /** A server of its own on a loopback port. `settings` are more parameters, such as `max_connections=20`. */
 export function startPostgres(settings: string[] = []) {
-  return startServer(settings, "initdb", ["--username=drydock", "--auth=trust", "--encoding=UTF8"]);
+  return startServer(settings, initialise);
 }
 
 /** A copy of the server on this port, which streams from it through the same port until it is promoted. */
 export function startStandby(port: number) {
   const source = ["--host=127.0.0.1", `--port=${port}`, "--username=drydock"];
-  return startServer([], "pg_basebackup", [...source, "--write-recovery-conf", "--checkpoint=fast"]);
+  const args = [...NEW_DATA, ...source, "--write-recovery-conf", "--checkpoint=fast"];
+  return startServer([], (options) => run("pg_basebackup", args, options));
 }
 
-async function startServer(settings: string[], creator: string, creation: string[]) {
+/** Unpacking what initdb once made is much quicker than running it again. */
+async function initialise(options: { cwd: string }) {
+  const args = [...NEW_DATA, "--username=drydock", "--auth=trust", "--encoding=UTF8"];
+  const inputs = [args, statSync(findProgram("initdb")!).ctimeMs, process.getuid?.()];
+  const archive = shippedFile(".cache", `initdb-${hash("sha1", JSON.stringify(inputs))}.tar`);
+  if (existsSync(archive)) return run("tar", ["-xf", archive, "-C", options.cwd]);
+  await run("initdb", args, options);
+  const draft = `${archive}.${randomUUID()}`;
+  mkdirSync(dirname(archive), { recursive: true });
+  await run("tar", ["-cf", draft, "-C", options.cwd, "data"]);
+  renameSync(draft, archive);
+}
+
+async function startServer(settings: string[], create: (options: { cwd: string }) => Promise<unknown>) {
   const folder = mkdtempSync(join(tmpdir(), "drydock-postgres-"));
   const options = { ...account(), cwd: folder, env: { PATH: process.env.PATH, LC_ALL: "C" } };
   if (options.uid) chownSync(folder, options.uid, options.gid!);
-  await promisify(execFile)(creator, ["--pgdata=data", "--no-sync", ...creation], options);
+  await create(options);
 
   const port = await freePort();
   const parameters = [`port=${port}`, "listen_addresses=127.0.0.1", "unix_socket_directories=", ...settings];
