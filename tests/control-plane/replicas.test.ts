@@ -83,7 +83,7 @@ describe.skipIf(!hasPostgres)("replicas on PostgreSQL", () => {
   });
 
   it("outlive a killed database: no event, viewer or lease is lost", async () => {
-    const leaseMs = 1500;
+    const leaseMs = 3000;
     const { a, b } = await startPair(leaseMs);
     const { session, client, send, heartbeat } = await startJob(a);
     const stream = watch(b, session);

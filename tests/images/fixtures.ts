@@ -3,7 +3,6 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
-import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -13,6 +12,7 @@ import type Docker from "dockerode";
 import { onTestFinished } from "vitest";
 import { engineMessages } from "../../runner/engine/progress.ts";
 import { findProgram } from "../../scripts/setup/path.ts";
+import { freePort } from "../support/server-process.ts";
 
 export const quiet = () => {};
 
@@ -69,12 +69,7 @@ export async function serve(listener: RequestListener, socketPath?: string) {
 }
 
 /** A loopback address where nothing listens. */
-export async function closedAddress() {
-  const server = await serve(quiet);
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return `127.0.0.1:${port}`;
-}
+export const closedAddress = async () => `127.0.0.1:${await freePort()}`;
 
 /** A real registry on loopback that holds one BusyBox image, which the engine lacks. */
 export async function registryWithImage(docker: Docker) {

@@ -1,10 +1,9 @@
-import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { Command, Machine, writeFiles } from "../support/agent.ts";
 import { answer, bash, ofType } from "../support/scenario.ts";
+import { freePort } from "../support/server-process.ts";
 import { testCa } from "../support/tls.ts";
 import { protectedServer } from "./protected-server.ts";
 import { referencePath, session, setServers, use } from "./support.ts";
@@ -24,10 +23,7 @@ const logOf = async (id: string) => (await machine.run(["logs", "--json", id])).
 
 /** The server would listen on every address, so it is given a `listen` that keeps to loopback. */
 async function everything(transport: string): Promise<string> {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as { port: number };
-  await once(probe.close(), "close");
+  const port = await freePort();
   const confine = `import { Server } from "node:http"; const { listen } = Server.prototype;
     Server.prototype.listen = function (port, done) { return listen.call(this, port, "127.0.0.1", done) }`;
   const preload = `data:text/javascript,${encodeURIComponent(confine)}`;

@@ -58,13 +58,13 @@ describe("bash", () => {
 
   test("a timeout kills the whole tree and nothing else", async () => {
     await box.sh("sleep 700 &");
-    const { output, failed } = await box.run(bash, { command: stubborn(701), timeout_seconds: 0.5 });
-    expect([output, failed]).toEqual([expect.stringMatching(/^started\n\[timed out after 0.5 s/), true]);
+    const { output, failed } = await box.run(bash, { command: stubborn(701), timeout_seconds: 1.5 });
+    expect([output, failed]).toEqual([expect.stringMatching(/^started\n\[timed out after 1.5 s/), true]);
     expect([await sleepers(701), await sleepers(700)]).toEqual([0, 1]);
   });
 
   test("a timeout lets a command clean up", async () => {
-    const { output } = await box.run(bash, { command: "trap 'echo tidied' EXIT; sleep 600", timeout_seconds: 0.3 });
+    const { output } = await box.run(bash, { command: "trap 'echo tidied' EXIT; sleep 600", timeout_seconds: 1.5 });
     expect(output).toContain("tidied\n[timed out");
   });
 

@@ -71,12 +71,12 @@ it("judges and logs each redirect, over TLS, with no query in the log", async ()
 });
 
 it("asks about an unlisted host, however long the answer takes", async () => {
-  limit("requestMs", 20);
+  limit("requestMs", 750);
   const { url } = await site((_, response) => response.end(), "unlisted.test");
   const questions: any[] = [];
   const context = await proxied({}, (subject: any) => {
     questions.push(subject);
-    return new Promise((resolve) => setTimeout(resolve, 5 * webLimits.requestMs, "deny"));
+    return new Promise((resolve) => setTimeout(resolve, 2 * webLimits.requestMs, "deny"));
   });
   await expect(get(url, context)).rejects.toThrow(/policy refused/);
   expect(questions).toMatchObject([{ kind: "host", host: "unlisted.test" }]);

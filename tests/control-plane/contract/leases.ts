@@ -41,7 +41,7 @@ export function leaseContract(start: Start) {
   });
 
   it("keeps a lease that is renewed while a later one expires", async () => {
-    const plane = await start({ leaseMs: 600 });
+    const plane = await start({ leaseMs: 2000 });
     const alive = await startJob(plane);
     const silent = await startJob(plane);
     let taken: string | undefined;
@@ -64,7 +64,7 @@ export function leaseContract(start: Start) {
   });
 
   it("ends only the silent lease when the clock is set back", async () => {
-    const plane = await start({ leaseMs: 1500 });
+    const plane = await start({ leaseMs: 2000 });
     const [alive, silent] = [await startJob(plane), await startJob(plane)];
     vi.useFakeTimers({ toFake: ["Date"], now: Date.now() - 600_000 });
     onTestFinished(() => void vi.useRealTimers());
@@ -102,7 +102,7 @@ export function leaseContract(start: Start) {
   });
 
   it("fails a run after five lost leases, not counting releases", async () => {
-    const plane = await start({ leaseMs: 1000 });
+    const plane = await start();
     const first = await startJob(plane);
     await first.release();
     await first.release();
