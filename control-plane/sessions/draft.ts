@@ -1,3 +1,4 @@
+import { sql } from "kysely";
 import type { EventBody } from "../../protocol/events.ts";
 import { isStored, serialize } from "../../protocol/storage.ts";
 import { summarize } from "../../protocol/summary.ts";
@@ -7,7 +8,7 @@ import { inboxWrites, postsToInbox } from "../inbox/post.ts";
 import { inBatches } from "../retention/batches.ts";
 import type { Entry, News, Sql, Write } from "../store/database.ts";
 import type { Tables } from "../store/tables.ts";
-import { type SessionRecord, toRow } from "./record.ts";
+import { type Row, type SessionRecord, toRow } from "./record.ts";
 
 /** The events whose text a search finds. */
 export const SEARCHED = ["prompt", "assistant_message"] as const;
@@ -23,13 +24,13 @@ export class Draft {
   /** It leaves events that the session's parent or children must be told of. */
   marksKin = false;
   private readonly entries: Entry[] = [];
-  private readonly before: { text: string; job: SessionRecord["job"]; reserved: number };
+  private readonly before: Row;
 
   constructor(
     readonly tx: Sql,
     readonly session: SessionRecord,
   ) {
-    this.before = { text: JSON.stringify(session), job: session.job, reserved: session.reserved_tokens };
+    this.before = toRow(session);
   }
 
   /** Returns the session's last `seq`, which is the event's own if it is stored. */
@@ -63,8 +64,10 @@ export class Draft {
     }
   }
 
-  get changed(): boolean {
-    return JSON.stringify(this.session) !== this.before.text;
+  /** The session's row, and the columns in which it differs from the stored one. */
+  get change(): { row: Row; columns: Column[] } {
+    const row = toRow(this.session);
+    return { row, columns: changing.filter((name) => row[name] !== this.before[name]) };
   }
 
   get endsJob(): boolean {
@@ -74,7 +77,7 @@ export class Draft {
   /** A queued job is always news: a claim may have skipped it while this change held its row. */
   get news(): News[] {
     const { id, epoch, job, owner, project, reserved_tokens } = this.session;
-    const freed = reserved_tokens < this.before.reserved ? { owner, project } : undefined;
+    const freed = reserved_tokens < this.before.reserved_tokens ? { owner, project } : undefined;
     if (this.entries.length === 0 && job === this.before.job && job !== "queued" && !freed) return [];
     return [
       {
@@ -110,22 +113,20 @@ const changing = [
   "reserved_micros",
   "state",
 ] as const;
+type Column = (typeof changing)[number];
+const fromNewRow = Object.fromEntries(changing.map((name) => [name, sql.ref(`excluded.${name}`)]));
 
 /** At most four statements besides the drafts' own, however many sessions changed. */
 export function writesOf(tx: Sql, drafts: Draft[]): Write[] {
   const writes = [...closeTabs(tx, drafts), ...drafts.flatMap((draft) => [...draft.writes, ...inboxWrites(draft)])];
-  const sessions = drafts.filter((draft) => draft.changed).map((draft) => toRow(draft.session));
+  const changes = drafts.map((draft) => draft.change).filter(({ columns }) => columns.length > 0);
   const events = drafts.flatMap((draft) => draft.rows);
   const ended = drafts.filter((draft) => draft.endsJob).map((draft) => draft.session.id);
-  if (sessions.length > 0) {
-    const upsert = tx.insertInto("sessions").values(sessions);
-    writes.push(
-      upsert.onConflict((conflict) =>
-        conflict
-          .column("id")
-          .doUpdateSet(({ ref }) => Object.fromEntries(changing.map((name) => [name, ref(`excluded.${name}`)]))),
-      ),
-    );
+  if (changes.length > 0) {
+    // SQLite rewrites every index on a column that is set, even to the value that it had.
+    const set = Object.fromEntries(changes.flatMap(({ columns }) => columns.map((name) => [name, fromNewRow[name]])));
+    const upsert = tx.insertInto("sessions").values(changes.map(({ row }) => row));
+    writes.push(upsert.onConflict((conflict) => conflict.column("id").doUpdateSet(set)));
   }
   if (events.length > 0) writes.push(tx.insertInto("events").values(events));
   if (ended.length > 0) writes.push(tx.deleteFrom("jobs").where("session_id", "in", ended));

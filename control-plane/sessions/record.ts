@@ -42,7 +42,7 @@ interface SessionState {
   imported?: { digest: string; seq: number };
 }
 
-type Row = Tables["sessions"];
+export type Row = Tables["sessions"];
 export type SessionRecord = Omit<Row, "state"> & { state: SessionState };
 
 export const fromRow = (row: Row): SessionRecord => ({ ...row, state: JSON.parse(row.state) });
