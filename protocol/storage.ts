@@ -64,6 +64,13 @@ export const isEventType = (name: string): name is EventType => Object.hasOwn(is
 /** PostgreSQL refuses NUL and providers refuse half a surrogate pair, so neither is ever stored. */
 export const storableText = (text: string) => text.toWellFormed().replaceAll("\0", "\u2400");
 
+/** JSON whose strings have passed `mend`, which may change only NUL and half surrogate pairs. */
+export function mendedJson(value: unknown, mend: (text: string) => string): string {
+  // Both come out as escapes. Few values hold either, and a replacer takes several times as long.
+  const json = JSON.stringify(value);
+  if (!/\\u(0000|d)/.test(json)) return json;
+  return JSON.stringify(value, (_key, field) => (typeof field === "string" ? mend(field) : field));
+}
+
 /** The one way an event becomes text. */
-export const serialize = (value: unknown) =>
-  JSON.stringify(value, (_key, field) => (typeof field === "string" ? storableText(field) : field));
+export const serialize = (value: unknown) => mendedJson(value, storableText);

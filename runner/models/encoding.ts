@@ -1,5 +1,6 @@
 import type { Image } from "../../protocol/events.ts";
 import { sha256Of } from "../../protocol/sha256.ts";
+import { mendedJson } from "../../protocol/storage.ts";
 
 /** What an image costs has little to do with its size in bytes. */
 export const TOKENS_PER_IMAGE = 1500;
@@ -7,8 +8,7 @@ export const NO_OUTPUT = "(no output)";
 const QUOTED_ARGUMENT_CHARS = 1000;
 
 /** One lone surrogate would get this request, and every later one, rejected. */
-export const stringify = (value: unknown) =>
-  JSON.stringify(value, (_, field) => (typeof field === "string" ? field.toWellFormed() : field));
+export const stringify = (value: unknown) => mendedJson(value, (text) => text.toWellFormed());
 
 export const listItem = (value: unknown) => Buffer.from(`,${stringify(value)}`);
 

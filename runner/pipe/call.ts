@@ -1,4 +1,4 @@
-import { finished, pipeline } from "node:stream/promises";
+import { finished } from "node:stream/promises";
 import { z } from "zod";
 import { KiB } from "../../protocol/limits.ts";
 import type { CallOptions } from "../sandbox/sandbox.ts";
@@ -32,14 +32,18 @@ export async function call(pipe: Pipe, request: Request, { signal, upload, downl
       upload.pipe(bytes);
     } else bytes?.end();
     // The download is ended only once the reply says that it is whole.
-    const downloaded = bytes && download ? pipeline(bytes, download, { end: false }).catch(fail) : bytes?.resume();
+    const downloaded = bytes && download && finished(bytes, { writable: false }).catch(fail);
+    const stored = download && finished(download, { readable: false }).catch(fail);
+    if (download) bytes?.pipe(download, { end: false });
+    else bytes?.resume();
 
     const reply = Reply.safeParse(await Promise.race([readMessage(messages), failure]));
     if (!reply.success) throw new Violation("a reply of the wrong shape");
     if ("error" in reply.data) throw new Error(reply.data.error.slice(0, MAX_ERROR_LENGTH).toWellFormed());
     if (download) {
       await Promise.race([failure, downloaded]);
-      await Promise.race([failure, finished(download.end(), { readable: false })]);
+      download.end();
+      await Promise.race([failure, stored]);
     }
     return reply.data.result;
   } catch (error) {
