@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type RunnerParts, Worker } from "../../runner/jobs/worker.ts";
-import { prepareShellParser } from "../../runner/permissions/judge.ts";
 import { createDockerSandboxes } from "../../runner/sandbox/docker/index.ts";
 import { KubernetesSettings } from "../../runner/sandbox/kubernetes/settings.ts";
 import type { SandboxesOptions } from "../../runner/sandbox/sandboxes.ts";
@@ -60,7 +59,7 @@ export async function runRunner(
   });
   monitoring?.readyWhen(() => worker.isReady);
   try {
-    await Promise.race([worker.work(), prepareShellParser().then(() => stopped)]);
+    await Promise.race([worker.work(), stopped]);
   } finally {
     stopKeeping();
     await worker.drain(GRACE_MS);

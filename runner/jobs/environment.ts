@@ -5,6 +5,7 @@ import { endsRunAs, RunEnded } from "../agent/run-ended.ts";
 import { pinBuiltImage, reuseBuiltImage } from "../builds/pin.ts";
 import { type Egress, openEgress } from "../egress/egress.ts";
 import { measured } from "../metrics.ts";
+import { prepareShellParser } from "../permissions/judge.ts";
 import type { ProjectGate } from "../permissions/project-commands.ts";
 import type { Sandbox, SandboxRequest } from "../sandbox/sandbox.ts";
 import { openServices } from "../services/open.ts";
@@ -138,6 +139,8 @@ export async function openEnvironment(parts: EnvironmentParts): Promise<Environm
   await sleep(REQUEST_HEAD_START_MS);
   const { job, runner, journal, signal, onClose } = parts;
   const surroundings = surround(parts).catch(endsRunAs("sandbox_error"));
+  // While the model thinks. If it fails, the first command to be judged says so.
+  prepareShellParser().catch(() => {});
 
   async function occupy({ ownVolume, ...volume }: VolumeChoice): Promise<Occupied> {
     const sandbox = await traced("sandbox.start", {}, async (span) => {

@@ -1,4 +1,5 @@
 import { EventEmitter, once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { RunnerEvent } from "../../protocol/events.ts";
 import { readLog } from "../../protocol/history.ts";
 import type { Job } from "../../protocol/jobs.ts";
@@ -8,6 +9,8 @@ import { EventRedactor } from "./event-redactor.ts";
 import type { Lease } from "./lease.ts";
 import { Outbox } from "./outbox.ts";
 import { SessionState } from "./session-state.ts";
+
+const STREAM_DELAY_MS = 20;
 
 /** A job's view of its session's log: what it has read, what others add, and what it writes. */
 export class Journal {
@@ -36,8 +39,11 @@ export class Journal {
   /** Replays the log up to the claim, then follows it for as long as the lease lasts. */
   load(): Promise<void> {
     const replayed = this.replay();
-    // The stream is opened at once, however long the log: it tells the control plane that the claim has arrived.
-    this.follow(replayed).catch((error) => this.lease.end(error));
+    // Opening the stream is a synced write, which the first model request should not wait behind. It can't wait for
+    // a long log, though: it tells the control plane that the claim has arrived.
+    Promise.race([replayed, sleep(STREAM_DELAY_MS)])
+      .then(() => this.follow(replayed))
+      .catch((error) => this.lease.end(error));
     return replayed;
   }
 
