@@ -13,6 +13,10 @@ export interface Contestant {
   prepare(modelUrl: string): { argv: string[]; env: NodeJS.ProcessEnv };
   /** Whether its changes are made in the user's directory. */
   writesLocally: boolean;
+  /** Absent for one that runs elsewhere. */
+  machine?: Machine;
+  /** Ends whatever it keeps running between tasks. */
+  stop?(): Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -25,6 +29,7 @@ function peer(argv: string[], env: NodeJS.ProcessEnv, files: (modelUrl: string) 
         return { argv: [...argv, PROMPT], env: machine.env };
       },
       writesLocally: true,
+      machine,
       close: () => machine.close(),
     };
   };
@@ -99,6 +104,8 @@ async function drydock(): Promise<Contestant> {
       env: { ...machine.env, ...modelEnv(url) },
     }),
     writesLocally: true,
+    machine,
+    stop: () => machine.run(["stop"]),
     close: () => machine.close(),
   };
 }
@@ -127,3 +134,7 @@ export const contestants = {
   opencode,
 };
 export type ContestantName = keyof typeof contestants;
+
+/** AGENTS, a pattern, chooses among them. */
+export const chosenContestants = () =>
+  (Object.keys(contestants) as ContestantName[]).filter((name) => new RegExp(process.env.AGENTS ?? "", "i").test(name));

@@ -65,7 +65,7 @@ function printed(items: any[], step: number) {
  * A model that answers at once, over Chat Completions or Responses. It asks for one shell command a turn and checks
  * each result. A step is the time from the end of one reply to the arrival of the next request.
  */
-export async function instantModel(workload: Workload, steps: number) {
+export async function instantModel(workload: Workload, steps: number, afterStep?: (step: number) => Promise<void>) {
   const seen = { firstRequestAt: 0, steps: [] as number[], failure: "" };
   let repliedAt = 0;
   let turn = 0;
@@ -84,6 +84,7 @@ export async function instantModel(workload: Workload, steps: number) {
     else seen.steps.push(arrivedAt - repliedAt);
     if (turn > 0 && !printed(items, turn).split(/\r?\n/).includes(`step-${turn}`))
       seen.failure ||= `Step ${turn} printed: ${printed(items, turn)}`;
+    if (afterStep) await afterStep(turn);
     turn += 1;
     response.end(
       stream(`call_${turn}`, turn > steps || seen.failure ? undefined : shellCall(tools, commandOf(workload, turn))),

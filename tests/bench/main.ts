@@ -3,6 +3,7 @@ import { commandSpeed } from "./command.ts";
 import { consoleSpeed } from "./console.ts";
 import { extensions } from "./extensions.ts";
 import { fanout } from "./fanout.ts";
+import { footprint } from "./footprint.ts";
 import { kubernetes, measureInCluster } from "./kubernetes.ts";
 import { longSession } from "./long.ts";
 import { proxy } from "./proxy.ts";
@@ -18,6 +19,7 @@ import { wide } from "./wide.ts";
 
 const suites: Record<string, (report: Report) => Promise<void>> = {
   race,
+  memory: footprint,
   command: commandSpeed,
   proxy,
   long: longSession,

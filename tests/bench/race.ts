@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command, commitAll, git, scratch, writeFiles } from "../support/agent.ts";
-import { type Contestant, type ContestantName, contestants } from "./contestants.ts";
+import { type Contestant, type ContestantName, chosenContestants, contestants } from "./contestants.ts";
 import { instantModel, type Workload } from "./instant-model.ts";
 import { median, type Report } from "./report.ts";
 
@@ -11,6 +11,7 @@ const STEPS = 30;
 /** Lets whatever the previous run left going, such as a pool's refill, come to rest. */
 const REST_MS = 1500;
 const SIZES = [50, 20_000];
+const NOTHING_RUNNING = "First request, nothing running (ms)";
 
 export function repository(files: number) {
   const root = scratch("bench");
@@ -22,10 +23,16 @@ export function repository(files: number) {
 }
 
 /** Runs one task, and fails unless every step and every written file is right. */
-export async function timeTask(contestant: Contestant, cwd: string, workload: Workload, steps: number) {
+export async function timeTask(
+  contestant: Contestant,
+  cwd: string,
+  workload: Workload,
+  steps: number,
+  afterStep?: (step: number) => Promise<void>,
+) {
   git(cwd, "clean", "-fdq");
   await sleep(REST_MS);
-  const model = await instantModel(workload, steps);
+  const model = await instantModel(workload, steps, afterStep);
   const { argv, env } = contestant.prepare(model.url);
   const started = performance.now();
   const { code, stderr } = await new Command(argv, { cwd, env: { ...env, PWD: cwd } }).done().finally(model.close);
@@ -46,11 +53,15 @@ async function measure(name: ContestantName, report: Report) {
   const contestant = await contestants[name]();
   const roots = [1, ...SIZES].map(repository);
   try {
-    report.put(
-      "First request, nothing running and a new home (ms)",
-      name,
-      (await timeTask(contestant, roots[0], "echo", 1)).start,
-    );
+    report.put("First request, the first ever (ms)", name, (await timeTask(contestant, roots[0], "echo", 1)).start);
+    if (contestant.machine) {
+      const starts: number[] = [];
+      while (starts.length < RUNS) {
+        await contestant.stop?.();
+        starts.push((await timeTask(contestant, roots[0], "echo", 1)).start);
+      }
+      report.put(NOTHING_RUNNING, name, median(starts));
+    }
     for (const [index, size] of SIZES.entries()) {
       const cwd = roots[index + 1];
       const first = await timeTask(contestant, cwd, "echo", 1);
@@ -97,14 +108,17 @@ function judge(report: Report) {
     against("Later uses: first request", "Codex, sandboxed", 1 / 2, "half of Codex's");
     against(`Whole task, ${STEPS} echo steps`, "pi", 1 / 2, "half of pi's");
   }
+  report.atMost(
+    "Drydock: First request, nothing running: no slower than pi's",
+    report.get(NOTHING_RUNNING, "Drydock"),
+    report.get(NOTHING_RUNNING, "pi"),
+  );
   const [small, large] = SIZES.map((size) => report.get(`Step, write, ${files(size)} (ms)`, "Drydock"));
   report.atMost("Drydock: a write step in the large repository: twice that in the small one", large, small * 2);
 }
 
-/** The same tasks, one agent at a time. AGENTS, a pattern, chooses among them. */
+/** The same tasks, one agent at a time. */
 export async function race(report: Report) {
-  const names = Object.keys(contestants) as ContestantName[];
-  for (const name of names.filter((each) => new RegExp(process.env.AGENTS ?? "", "i").test(each)))
-    await measure(name, report);
+  for (const name of chosenContestants()) await measure(name, report);
   judge(report);
 }
