@@ -84,5 +84,4 @@ export function declareServices(program: Command): void {
     .command("action", { hidden: true })
     .option("--clean-up", "the Action's last step")
     .action(lazily(() => import("../commands/action.ts")));
-  program.command("background", { hidden: true }).action(lazily(() => import("../commands/background.ts")));
 }

@@ -2,12 +2,14 @@ import { Pipe } from "../pipe/pipe.ts";
 import { join, portOf } from "../pipe/ports.ts";
 import { serveCalls } from "../pipe/serve.ts";
 import { PROXY_PORT } from "../sandbox/sandbox.ts";
+import { keepHeapSmall } from "../small-heap.ts";
 import { sandboxPaths } from "./operation.ts";
 import { type Operations, operations } from "./operations.ts";
 import { dial, listen } from "./ports.ts";
 
 // A command's `pkill node` is meant for its own processes.
 process.title = "drydock-toolbox";
+keepHeapSmall();
 
 const { toolbox, workspace, home, state } = sandboxPaths;
 const places = { workspace, home, state, programs: { git: `${toolbox}/bin/git`, rg: `${toolbox}/bin/rg` } };

@@ -18,22 +18,25 @@ beforeAll(() => {
   for (const folder of [
     "protocol",
     "cli/tui",
+    "cli/local",
     "runner/tools/web/reader",
     "runner/toolbox/code",
     "control-plane/console/app/static",
   ])
     mkdirSync(join(project, folder), { recursive: true });
-  for (const path of ["scripts", "package.json"]) cpSync(join(root, path), join(project, path), { recursive: true });
+  for (const path of ["scripts", "package.json", "cli/main.ts", "cli/code-cache.ts"])
+    cpSync(join(root, path), join(project, path), { recursive: true });
   symlinkSync(join(root, "node_modules"), join(project, "node_modules"));
   writeFileSync(
-    join(project, "cli/main.ts"),
-    `import(${JSON.stringify(join(root, "tests/models/traced-program.ts"))})`,
+    join(project, "cli/dispatch.ts"),
+    `import(${JSON.stringify(join(root, "tests/models/traced-program.ts"))}).then(Object)`,
   );
   for (const entry of [
     "runner/toolbox/main.ts",
     "runner/toolbox/code/main.ts",
     "control-plane/console/app/main.tsx",
     "cli/tui/command.ts",
+    "cli/local/background.ts",
     "protocol/sdk.ts",
     "runner/tools/web/reader/main.ts",
   ])

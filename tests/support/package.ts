@@ -10,7 +10,7 @@ const run = promisify(execFile);
 /** Packs this run's build with npm, and unpacks it in `project` with its declared dependencies alone. */
 export async function installPackage(project: string): Promise<string> {
   const staged = join(project, "staged");
-  for (const entry of manifest.files) {
+  for (const entry of manifest.files.filter((each) => !each.startsWith("!"))) {
     cpSync(entry === "dist" ? builtFile("") : shippedFile(entry), join(staged, entry), { recursive: true });
   }
   // In place of `prepare`, which would build it all again.

@@ -1,3 +1,4 @@
+// The per-user background process: a control plane and a runner, behind a private socket.
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
@@ -8,13 +9,14 @@ import { messageOf } from "../../protocol/errors.ts";
 import { OperatorSettings } from "../../protocol/operator.ts";
 import { nodeTransport } from "../../protocol/transport.ts";
 import { tryLock } from "../../runner/lock.ts";
+import { keepHeapSmall } from "../../runner/small-heap.ts";
 import { loadConfig } from "../config/load.ts";
 import { vaultSettings } from "../config/secrets.ts";
 import { agentHome } from "../home.ts";
-import { localPaths } from "../local/paths.ts";
-import { fingerprint, readState, writeState } from "../local/state.ts";
 import { runService, type Service } from "../services/lifetime.ts";
 import { runRunner } from "../services/start-runner.ts";
+import { localPaths } from "./paths.ts";
+import { fingerprint, readState, writeState } from "./state.ts";
 
 const IDLE_EXIT_MS = 15 * 60_000;
 const LOCAL_SLOTS = 16;
@@ -68,6 +70,7 @@ async function serveLocally({ log, signalled }: Service): Promise<void> {
     });
   }).listen(paths.control);
   await tellStarter({});
+  keepHeapSmall();
 
   const client = new Client({ transport: nodeTransport(server.address), token: () => runnerToken });
   const stopped = Promise.race([signalled, once(retiring.signal, "abort")]).then(() => {});
@@ -76,13 +79,10 @@ async function serveLocally({ log, signalled }: Service): Promise<void> {
   lock.close();
 }
 
-/** The per-user background process: a control plane and a runner, behind a private socket. */
-export default async function background(): Promise<void> {
-  await runService("local", (service) =>
-    serveLocally(service).catch(async (error) => {
-      service.log.fatal(messageOf(error));
-      process.exitCode = 1;
-      await tellStarter({ error: messageOf(error) });
-    }),
-  );
-}
+void runService("local", (service) =>
+  serveLocally(service).catch(async (error) => {
+    service.log.fatal(messageOf(error));
+    process.exitCode = 1;
+    await tellStarter({ error: messageOf(error) });
+  }),
+);
