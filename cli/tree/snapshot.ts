@@ -1,6 +1,18 @@
 import { createHash, randomUUID } from "node:crypto";
-import { copyFileSync, existsSync, mkdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
+import { sizeLimits } from "../../protocol/limits.ts";
 import { parentOf } from "../../protocol/tree-paths.ts";
 import { configuredAuthor } from "../../runner/sources/author.ts";
 import { asRecords, type GitOptions, git, gitRecords } from "../../runner/sources/git.ts";
@@ -14,13 +26,15 @@ import type { Shadow } from "./shadow.ts";
 
 /** The last snapshot. Its folder is never changed, only replaced, so two commands at once need no lock. */
 interface Cached {
-  /** Holds git's `index`, and `sizes`: the path and size of each file in it. */
+  /** Holds git's `index`, and `paths`: those that were listed. */
   folder: string;
   tree: string;
   /** A digest of the listed paths. */
   listing: string;
-  /** Listed paths that were not files. */
+  /** Listed paths that the index lacks, such as those that were not files. */
   absent: string[];
+  /** No less than the size of the files: each version that was read since the last exact count is in it. */
+  bytes: number;
 }
 
 export const hasCache = (shadow: Shadow) => existsSync(join(shadow.path, "cached"));
@@ -41,11 +55,12 @@ export async function takeSnapshot(
     configuredAuthor(userGit(shadow.root)),
   ]);
   shadow.borrowObjects(head ? repository : null);
-  const listing = createHash("sha1").update(paths.join("\0")).digest("hex");
+  const listed = paths.join("\0");
+  const listing = createHash("sha1").update(listed, "latin1").digest("hex");
   const sizeOf = fileSizes(shadow.root);
   const unchanged =
     touched?.size === 0 && last?.listing === listing && last.absent.every((path) => sizeOf(path) === null);
-  const tree = unchanged ? last.tree : await writeTree({ shadow, paths, listing, sizeOf, last, touched });
+  const tree = unchanged ? last.tree : await writeTree({ shadow, paths, listed, listing, sizeOf, last, touched });
   const shallow = repository && head ? readShallow(repository.commonDir) : [];
   return { commit: shadow.commitSnapshot(tree, head), head, branch, author, shallow };
 }
@@ -84,6 +99,8 @@ function fileSizes(root: string) {
 interface Update {
   shadow: Shadow;
   paths: string[];
+  /** The paths, joined by NULs. */
+  listed: string;
   listing: string;
   sizeOf: (path: string) => number | null;
   last: Cached | null;
@@ -91,36 +108,33 @@ interface Update {
   touched: Set<string> | null;
 }
 
-async function writeTree({ shadow, paths, listing, sizeOf, last, touched }: Update): Promise<string> {
+async function writeTree({ shadow, paths, listed, listing, sizeOf, last, touched }: Update): Promise<string> {
   const folder = join("indexes", randomUUID());
   mkdirSync(join(shadow.path, folder), { recursive: true });
   try {
-    const known = last && touched ? inherit(shadow, last.folder, folder) : new Map<string, number>();
-    const total = new TreeSize(SHRINK_TREE);
-    const sizes = new Map<string, number>();
+    const { added, gone } = compare(last && touched ? inherit(shadow, last.folder, folder) : "", listed);
+    const unsure = new Set(last && touched ? [...added, ...touched, ...last.absent] : added);
+    for (const path of gone) unsure.delete(path);
     const stale: string[] = [];
-    const absent: string[] = [];
-    for (const path of new Set(paths)) {
-      const kept = touched?.has(path) ? undefined : known.get(path);
-      const size = kept ?? sizeOf(path);
-      if (size === null) absent.push(path);
-      else {
-        total.add(path, size);
-        sizes.set(path, size);
-        if (kept === undefined) stale.push(path);
-      }
+    let absent: string[] = [];
+    let bytes = last && touched ? last.bytes : 0;
+    for (const path of unsure) {
+      const size = sizeOf(path);
+      (size === null ? absent : stale).push(path);
+      bytes += size ?? 0;
     }
-    total.checkBytes();
+    if (bytes > sizeLimits.treeBytes) bytes = exactSize(paths, sizeOf);
 
     const options = usingIndex(shadow, folder);
     const update = (flags: string[], records: string[]) =>
       records.length > 0 && git(["update-index", ...flags, "-z", "--stdin"], { ...options, input: asRecords(records) });
-    const gone = [...known.keys()].filter((path) => !sizes.has(path));
-    await update(["--force-remove"], gone);
+    await update(["--force-remove"], last && touched ? [...gone, ...absent] : []);
     await update(["--add", "--remove", "--replace"], stale);
+    // A file that went away just now, as one does while an editor saves it, must be looked for again next time.
+    if (countEntries(indexIn(shadow, folder)) !== paths.length - absent.length) absent = await leftOut(paths, options);
     const tree = await git(["write-tree"], options);
-    writeFileSync(join(shadow.path, folder, "sizes"), JSON.stringify([...sizes]));
-    shadow.write("cached", JSON.stringify({ folder, tree, listing, absent } satisfies Cached));
+    writeFileSync(join(shadow.path, folder, "paths"), listed, "latin1");
+    shadow.write("cached", JSON.stringify({ folder, tree, listing, absent, bytes } satisfies Cached));
     if (last) shadow.remove(last.folder);
     return tree;
   } catch (error) {
@@ -129,10 +143,43 @@ async function writeTree({ shadow, paths, listing, sizeOf, last, touched }: Upda
   }
 }
 
-function inherit(shadow: Shadow, from: string, to: string): Map<string, number> {
+/** An index says so in its header. Git writes none until it has an entry. */
+function countEntries(index: string): number {
+  if (!existsSync(index)) return 0;
+  const header = Buffer.alloc(12);
+  const descriptor = openSync(index, "r");
+  try {
+    readSync(descriptor, header);
+  } finally {
+    closeSync(descriptor);
+  }
+  return header.readUInt32BE(8);
+}
+
+async function leftOut(paths: string[], options: GitOptions): Promise<string[]> {
+  const left = new Set(paths);
+  for await (const indexed of gitRecords(["ls-files", "-z"], options)) for (const path of indexed) left.delete(path);
+  return [...left];
+}
+
+/** Throws if it is too much. */
+function exactSize(paths: string[], sizeOf: Update["sizeOf"]): number {
+  const total = new TreeSize(SHRINK_TREE);
+  for (const path of new Set(paths)) total.add(path, sizeOf(path) ?? 0);
+  return total.checkBytes();
+}
+
+function compare(before: string, now: string): { added: string[]; gone: string[] } {
+  if (before === now) return { added: [], gone: [] };
+  const [was, is] = [new Set(before ? before.split("\0") : []), new Set(now ? now.split("\0") : [])];
+  return { added: [...is].filter((path) => !was.has(path)), gone: [...was].filter((path) => !is.has(path)) };
+}
+
+/** Copies the index, and gives the paths that were listed for it. */
+function inherit(shadow: Shadow, from: string, to: string): string {
   const { atime, mtimeMs } = statSync(indexIn(shadow, from));
   copyFileSync(indexIn(shadow, from), indexIn(shadow, to));
   // Git rereads files that are as new as the index, so the copy must be no newer.
   utimesSync(indexIn(shadow, to), atime, Math.floor(mtimeMs / 1000));
-  return new Map(JSON.parse(readFileSync(join(shadow.path, from, "sizes"), "utf8")));
+  return readFileSync(join(shadow.path, from, "paths"), "latin1");
 }

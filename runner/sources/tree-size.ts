@@ -19,9 +19,9 @@ export class TreeSize {
     throw this.refusal(`${sizeLimits.treeFiles} files`, largest);
   }
 
-  /** Call it once all are added, so that the message names the truly largest. */
-  checkBytes() {
-    if (this.bytes <= sizeLimits.treeBytes) return;
+  /** Call it once all are added, so that the message names the truly largest. Gives their size. */
+  checkBytes(): number {
+    if (this.bytes <= sizeLimits.treeBytes) return this.bytes;
     const largest = this.largest((size) => size).map(([name, bytes]) => `${name} (${Math.round(bytes / MiB)} MiB)`);
     throw this.refusal(`${sizeLimits.treeBytes / GiB} GiB`, largest);
   }

@@ -1,8 +1,9 @@
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { isIgnored } from "../../cli/tree/ignored.ts";
 import { locateTree } from "../../cli/tree/locate.ts";
 import { sendTree } from "../../cli/tree/send.ts";
@@ -94,6 +95,17 @@ describe("a snapshot holds", () => {
     const all = [".gitignore", ".gitmodules", "deep/nested/a", "module/.gitignore", "module/lib", "module/new.tmp"];
     expect((await send(project)).paths).toEqual(all);
     expect((await send(project, { include: ["/module/out"] })).paths).toEqual([...all, "module/out"]);
+  });
+
+  test("a file that was away for a moment while the last one was taken", async () => {
+    const project = Project.committed({ saved: "1", other: "2" });
+    const realGit = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
+    const script = `#!/bin/sh\n[ "$1" = update-index ] && rm -f saved\nexec '${realGit}' "$@"\n`;
+    vi.stubEnv("PATH", `${new Project({ git: { run: script } }).root}:${process.env.PATH}`);
+    const first = await send(project).finally(() => vi.stubEnv("PATH", process.env.PATH?.replace(/^[^:]*:/, "")));
+    expect(first.paths).toEqual(["other"]);
+    project.write({ saved: "3" });
+    expect((await send(project)).files).toEqual(project.files());
   });
 
   test("exactly the tree, after any series of changes", async () => {
@@ -266,6 +278,13 @@ describe("an oversized tree is refused with its largest parts", () => {
     await expect(send(project)).rejects.toThrow(/more than 2 GiB.*"data\/" \(3072 MiB\).*\.gitignore/);
     const [key = ""] = fs.readdirSync(join(project.home, "trees"));
     expect(fs.readdirSync(join(project.home, "trees", key, "objects"))).toEqual(["info"]);
+  });
+
+  test("by bytes, when a file grows later", async () => {
+    const project = new Project({ "data/huge": "", "src/a": "1" });
+    await send(project);
+    fs.truncateSync(project.path("data/huge"), 3 * GiB);
+    await expect(send(project)).rejects.toThrow(/more than 2 GiB.*"data\/" \(3072 MiB\)/);
   });
 
   test("by files, as soon as it passes the limit", () => {
