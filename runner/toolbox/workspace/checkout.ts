@@ -42,18 +42,28 @@ export async function writeEntry(
   mode: FileMode,
   content: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
 ) {
-  removeTree(file);
   if (mode === "120000") {
     let target = Buffer.alloc(0);
     for await (const chunk of content)
       target = Buffer.concat([target, chunk]).subarray(0, changesetLimits.pathBytes + 1);
-    return symlinkSync(target, onDisk(file));
+    return inPlaceOf(file, () => symlinkSync(target, onDisk(file)));
   }
-  const fd = openSync(onDisk(file), "wx", mode === "100755" ? 0o755 : 0o644);
+  const fd = inPlaceOf(file, () => openSync(onDisk(file), "wx", mode === "100755" ? 0o755 : 0o644));
   try {
     for await (const chunk of content) writeFileSync(fd, chunk);
   } finally {
     closeSync(fd);
+  }
+}
+
+/** Most files of a large checkout are new, so it looks for what is in the way only when `create` finds something. */
+function inPlaceOf<Result>(file: string, create: () => Result): Result {
+  try {
+    return create();
+  } catch (error) {
+    if (!hasCode(error, "EEXIST")) throw error;
+    removeTree(file);
+    return create();
   }
 }
 
