@@ -1,7 +1,7 @@
 import { KiB } from "../../protocol/limits.ts";
 
 /** A frame is a type (1 byte), a channel (4), the payload's length (4) and the payload. */
-export const frameTypes = { open: 1, data: 2, credit: 3, end: 4, close: 5 } as const;
+export const frameTypes = { open: 1, data: 2, credit: 3, end: 4, close: 5, pulse: 6 } as const;
 export type FrameType = keyof typeof frameTypes;
 
 export interface Frame {

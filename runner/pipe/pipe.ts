@@ -60,6 +60,11 @@ export class Pipe {
     return this.#add(id);
   }
 
+  /** Shows the peer that this side is alive. It is written at once, since the event loop may not turn for a while. */
+  pulse(): void {
+    if (!this.#closedBy) this.options.output.write(encodeFrame("pulse", 0));
+  }
+
   close(reason: Error): void {
     if (this.#closedBy) return;
     this.#closedBy = reason;
@@ -88,7 +93,7 @@ export class Pipe {
   }
 
   #receive(frame: Frame): void {
-    if (this.#closedBy) return;
+    if (this.#closedBy || frame.type === "pulse") return;
     const channels = this.#channelsLike(frame.channel);
     const channel = channels.get(frame.channel);
     if (frame.type === "open") {

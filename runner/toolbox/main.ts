@@ -6,6 +6,7 @@ import { keepHeapSmall } from "../small-heap.ts";
 import { sandboxPaths } from "./operation.ts";
 import { type Operations, operations } from "./operations.ts";
 import { dial, listen } from "./ports.ts";
+import { onPulse } from "./pulse.ts";
 
 // A command's `pkill node` is meant for its own processes.
 process.title = "drydock-toolbox";
@@ -29,5 +30,7 @@ const pipe: Pipe = new Pipe({
   },
   onClose: () => process.exit(),
 });
+
+onPulse(() => pipe.pulse());
 
 void listen(pipe, PROXY_PORT);

@@ -3,13 +3,16 @@ import { PassThrough, Readable, Transform, Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { call } from "../../runner/pipe/call.ts";
 import { type Channel, WINDOW_BYTES } from "../../runner/pipe/channel.ts";
 import { encodeFrame, frameTypes, MAX_PAYLOAD_BYTES, Violation } from "../../runner/pipe/frames.ts";
 import { MAX_MESSAGE_BYTES } from "../../runner/pipe/messages.ts";
 import { MAX_CHANNELS, Pipe, type PipeOptions } from "../../runner/pipe/pipe.ts";
 import { serveCalls } from "../../runner/pipe/serve.ts";
+import { onPulse } from "../../runner/toolbox/pulse.ts";
+import { removeTree } from "../../runner/toolbox/workspace/disk.ts";
+import { scratch, writeFiles } from "../support/agent.ts";
 
 /** Passes bytes on in pieces of the given sizes, and counts the writes it gets. */
 function wire(sizes = [Number.POSITIVE_INFINITY]) {
@@ -244,4 +247,19 @@ describe("a hostile peer", () => {
     });
     await fc.assert(property, { seed: 1, numRuns: 500 });
   });
+});
+
+test("a walk of the disk that never yields is still heard by the runner", async () => {
+  const { runner, toolbox, up, closed } = pair(() => {});
+  const root = scratch("walk");
+  writeFiles(root, { a: "", b: "", c: "" });
+  let clock = performance.now();
+  const slowDisk = vi.spyOn(performance, "now").mockImplementation(() => (clock += 1001));
+  onPulse(() => toolbox.pulse());
+  removeTree(root);
+  slowDisk.mockRestore();
+  onPulse(() => {});
+  expect(up.writes).toBeGreaterThanOrEqual(3);
+  await nextTurn();
+  expect([runner.bytesReceived, closed]).toEqual([up.writes * encodeFrame("pulse", 0).length, []]);
 });

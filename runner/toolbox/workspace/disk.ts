@@ -19,9 +19,15 @@ import {
 import { codeOf } from "../../../protocol/errors.ts";
 import { MiB } from "../../../protocol/limits.ts";
 import { parentOf } from "../../../protocol/tree-paths.ts";
+import { pulse } from "../pulse.ts";
 
 export const bytesOf = (path: string) => Buffer.from(path, "latin1");
-export const onDisk = (path: string) => (/[\x80-\xff]/.test(path) ? bytesOf(path) : path);
+
+/** Every use of the disk passes through here, so a walk of any length shows that the toolbox is alive. */
+export function onDisk(path: string) {
+  pulse();
+  return /[\x80-\xff]/.test(path) ? bytesOf(path) : path;
+}
 
 export const statOf = (path: string) => lstatSync(onDisk(path), { throwIfNoEntry: false });
 export const namesIn = (folder: string) => readdirSync(onDisk(folder), "latin1");
