@@ -15,11 +15,13 @@ import { codeSearchSuite } from "./search.ts";
 import { setupCache } from "./setup.ts";
 import { takeover } from "./takeover.ts";
 import { terminal } from "./terminal.ts";
+import { largeTrees } from "./tree.ts";
 import { wide } from "./wide.ts";
 
 const suites: Record<string, (report: Report) => Promise<void>> = {
   race,
   memory: footprint,
+  tree: largeTrees,
   command: commandSpeed,
   proxy,
   long: longSession,
