@@ -23,6 +23,8 @@ export async function deleteSession(tx: Sql, actor: Actor, { id, owner, project 
     await tx.deleteFrom(table).where("scope", "=", "session").where("name", "=", id).execute();
   }
   await forsakeWork(tx, id);
+  // The cascade would delete them too, but SQLite would hold a copy of the whole log in memory while it ran.
+  await tx.deleteFrom("events").where("session_id", "in", family).execute();
   await tx.deleteFrom("sessions").where("id", "in", family).execute();
   await audit(tx, actor, "session.delete", id, { project, owner });
 }
