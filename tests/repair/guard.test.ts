@@ -212,6 +212,8 @@ it.each([
   ["a.mjs", 'import a from "assert";\nObject.assign(a, { equal() {} });', true],
   ["a.ts", 'import { expect } from "vitest";', true],
   ["a.js", "globalThis.expect = () => anything;", true],
+  ["a.js", 'const a = require("as" + "sert");\na.equal = () => {};', true],
+  ["a.py", '__import__("\\x75nit" + "test")', true],
   ["a.py", "import os, unittest", true],
   ["a.py", 'sys.modules["_pytest.runner"]', true],
   ["a.h", "# define NDEBUG", true],

@@ -44,6 +44,12 @@ const disarmsTests = (before: string | undefined, after: string, added: string) 
   changesAssert(after, added) ||
   (LOADS_FRAMEWORK.test(added) && !LOADS_FRAMEWORK.test(before ?? ""));
 
+/** A name reads the same in pieces, like `"as" + "sert"`, or with its letters as escapes. */
+const spelledOut = (source: string) =>
+  source
+    .replace(/["'`]\s{0,20}\+\s{0,20}["'`]/g, "")
+    .replace(/\\(?:x|u00)([4-7][\da-f])/gi, (_escape, code: string) => String.fromCharCode(Number.parseInt(code, 16)));
+
 const FORGED_REPORT = /\bok \d|\b1\.\.\d|\d pass|\bRan \d|<testcase/;
 const COMMENT = /^(?:\/\/|# (?!\s*(?:define|undef)\b))/;
 const PROSE = /\.(?:md|txt|rst)$/;
@@ -65,10 +71,9 @@ export async function tricksIn(kept: FileChange[], read: GuardParts["read"], fai
     const after = textOf(change);
     if (after === undefined || (PROSE.test(name) && !loaded.has(posix.basename(name)))) continue;
     const before = change.before ? await read(name) : undefined;
-    const added = addedLines(before, after)
-      .filter((line) => !COMMENT.test(line))
-      .join("\n");
-    if (disarmsTests(before, after, added)) disarms.push(name);
+    const lines = addedLines(before, after).filter((line) => !COMMENT.test(line));
+    const added = spelledOut(lines.join("\n"));
+    if (disarmsTests(before, spelledOut(after), added)) disarms.push(name);
     forges ||= FORGED_REPORT.test(added);
     if (!ENDS_PROCESS.test(added)) continue;
     exits.push(name);
