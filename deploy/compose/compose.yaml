@@ -26,6 +26,8 @@ services:
     user: "0"
     network_mode: none
     entrypoint: [sh, /make-secrets.sh]
+    environment:
+      BUCKET: &bucket ${DRYDOCK_BUCKET-drydock}
     volumes:
       - ./make-secrets.sh:/make-secrets.sh:ro,z
       - ./registry:/registry:ro,z
@@ -99,7 +101,7 @@ services:
       AGENT_RUNNER_TOKEN_FILE: /secrets/runner-token
       AGENT_SECRET_KEYS_FILE: /secrets/secret-keys
       DATABASE_URL_FILE: /secrets/database-url
-      AGENT_S3_BUCKET: drydock
+      AGENT_S3_BUCKET: *bucket
       AWS_ENDPOINT_URL_S3: http://s3:8333
       AWS_ACCESS_KEY_ID: drydock
       AWS_SECRET_ACCESS_KEY_FILE: /secrets/s3-key

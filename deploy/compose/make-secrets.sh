@@ -24,9 +24,16 @@ sync /secrets/*
 # SeaweedFS never syncs a write, whatever its fsync option says. With this flag, which new files inherit, the kernel does.
 chattr +S /data 2>/dev/null || true
 touch /data/probe
-case $(lsattr /data/probe 2>/dev/null) in
-  *S*) ;;
-  *) echo "The engine's volumes are not on ext4 or XFS, so a power cut can lose the newest checkpoints. See docs/deploy.md." ;;
-esac
+flags=$(lsattr /data/probe 2>/dev/null || true)
 rm /data/probe
+if [ -n "$BUCKET" ] && [ "${flags#*S}" = "$flags" ]; then
+  risk="The engine's volumes are not on ext4 or XFS, so a power cut could take the newest checkpoints from the S3 store."
+  # A stack that has artifacts there must start, or they could not be backed up and moved.
+  set -- /data/"$BUCKET"_*.dat
+  if [ ! -e "$1" ]; then
+    echo "$risk To keep them in a folder that is synced anywhere, add the line DRYDOCK_BUCKET= to deploy/compose/.env."
+    exit 1
+  fi
+  echo "$risk Move them: see Power cuts in docs/deploy.md."
+fi
 chown 1000:1000 /data

@@ -119,6 +119,17 @@ describe.skipIf(!canRun)("the Compose stack", { timeout: 300_000 }, () => {
     expect(files.filter((line) => !/^\S*S/.test(line))).toEqual([]);
   });
 
+  test("a new store is refused on a file system that cannot write it through", async () => {
+    const prepare = (first: string) =>
+      attempt(
+        `(echo ${first}; sed 's, /data, /dev/shm,g' compose/make-secrets.sh) | compose/stack run --rm --no-deps -T --entrypoint sh secrets -s`,
+      );
+    expect(await prepare("true")).toMatchObject({ code: 1, stdout: expect.stringContaining("DRYDOCK_BUCKET=") });
+    expect(await prepare("BUCKET=")).toMatchObject({ code: 0, stdout: "" });
+    const inUse = await prepare("touch /dev/shm/drydock_1.dat");
+    expect(inUse).toMatchObject({ code: 0, stdout: expect.stringContaining("Move them") });
+  });
+
   test("the control plane serves the console, and makes its diff of a step", async () => {
     const login = "agent login --token $0 </secrets/admin-token >/dev/null";
     const inside = `export HOME=/tmp AGENT_HOME=/tmp/user; ${login} && agent diff --remote $0 --at 1 ${session}`;
