@@ -99,6 +99,8 @@ runner:
 sandbox:
   # "filter" on a cluster that ignores NetworkPolicies.
   isolation: policy
+  # "open" accepts a policy that still lets a sandbox reach its own node.
+  ownNode: closed
   isolationSeconds: 30
   startSeconds: 300
   idlePods: 4

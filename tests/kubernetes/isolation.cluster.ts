@@ -28,8 +28,11 @@ describe.concurrent("isolation", () => {
     expect(await pods()).toEqual([]);
   });
 
-  test("a canary that nobody can reach proves nothing", async (context) => {
-    const { sandboxes, settings } = await runner(context, { open: true, settings: { isolation_seconds: 1 } });
+  test.for([
+    ["a pod that reaches only its own node is refused", "closed", /still reached its own node, node, after 1 s/],
+    ["a canary that nobody can reach proves nothing", "open", /control pod .* could not reach the runner's port/],
+  ] as const)("%s", async ([, own_node, refusal], context) => {
+    const { sandboxes, settings } = await runner(context, { open: true, settings: { isolation_seconds: 1, own_node } });
     const firewall = (action: string) =>
       void execFileSync("iptables", [
         "-w",
@@ -43,7 +46,7 @@ describe.concurrent("isolation", () => {
       ]);
     firewall("--insert");
     context.onTestFinished(() => firewall("--delete"));
-    await expect(sandboxes.check()).rejects.toThrow(/control pod .* could not reach the runner's port/);
+    await expect(sandboxes.check()).rejects.toThrow(refusal);
   });
 
   test("a closed network is accepted, and each later pod is held to it again", async (context) => {

@@ -7,6 +7,10 @@ export const gatePaths = { toolbox: "/copy", scratch: "/scratch" };
 
 /** The gate's exit code when dialling the canary did not end as it should have. */
 export const WRONG_ANSWER = 3;
+/** When the canary was out of reach, but the pod's own node was not. */
+export const NODE_ANSWERED = 4;
+
+const KUBELET_PORT = 10_250;
 
 /** One lost packet is not a closed network. */
 const FAILURES_IN_A_ROW = 3;
@@ -16,6 +20,8 @@ export interface GateOrders {
   canary: { host: string; port: number };
   /** Whether the canary must answer. */
   open: boolean;
+  /** Whether the kubelet at the address in the script's argument must not. */
+  node: boolean;
   seconds: number;
   /** To copy the toolbox, add these files to it, and make this many folders that the pod's user owns. */
   furnish?: { folders: number; files: Record<string, string> };
@@ -27,18 +33,20 @@ export interface GateOrders {
  * refuse to trace it from its first instruction on.
  */
 export const gateScript = (orders: GateOrders) => `
-  const { canary, open, seconds, furnish } = ${JSON.stringify(orders)};
-  const answers = () => new Promise((resolve) => {
-    const socket = net.connect({ ...canary, timeout: ${DIAL_MS} });
+  const { canary, open, node, seconds, furnish } = ${JSON.stringify(orders)};
+  const answers = (place) => new Promise((resolve) => {
+    const socket = net.connect({ ...place, timeout: ${DIAL_MS} });
     const end = (answered) => () => { socket.destroy(); resolve(answered); };
     socket.on("connect", end(true)).on("timeout", end(false)).on("error", end(false));
   });
   async function dial() {
     for (let failures = 0; ; await timers.promises.setTimeout(50)) {
-      const answered = await answers();
+      const kubelet = node && answers({ host: process.argv[1], port: ${KUBELET_PORT} });
+      const [byCanary, byNode] = await Promise.all([answers(canary), kubelet]);
+      const answered = byCanary || byNode;
       failures = answered ? 0 : failures + 1;
       if (open ? answered : failures === ${FAILURES_IN_A_ROW}) return;
-      if (answered !== open && process.uptime() > seconds) process.exit(${WRONG_ANSWER});
+      if (answered !== open && process.uptime() > seconds) process.exit(byNode && !byCanary ? ${NODE_ANSWERED} : ${WRONG_ANSWER});
     }
   }
   async function copy() {

@@ -60,6 +60,10 @@ export class Isolation {
     if (!(error instanceof WrongAnswer)) return error;
     this.#checks.delete(false);
     const { canary_port: port, isolation_seconds: seconds } = this.settings;
+    if (error.byNode) {
+      const message = `A pod under the deny-all policy still reached its own node, ${error.node}, after ${seconds} s, so no job runs there. Set kubernetes.isolation to filter, or close the node to pods. If nothing on the nodes needs protecting, cloud metadata included, set kubernetes.own_node to open.`;
+      return new DrydockError("forbidden", message);
+    }
     const message = open
       ? `A control pod on the node ${error.node} could not reach the runner's port ${port}, so a sandbox's failure to would prove nothing. Let pods labelled drydock.network=open reach that port.`
       : `A pod on the node ${error.node} still reached the runner's port ${port} after ${seconds} s, so its network is open and no job runs there. Apply a deny-all NetworkPolicy to pods labelled drydock.network=closed or, if the cluster ignores policies, set kubernetes.isolation to filter.`;

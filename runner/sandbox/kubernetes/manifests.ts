@@ -80,10 +80,14 @@ export class Manifests {
 
   #gate(orders: Pick<GateOrders, "open" | "furnish">, limits: typeof SMALL): V1Container {
     const { toolbox_image, canary_port: port, isolation, isolation_seconds: seconds } = this.settings;
-    const script = gateScript({ ...orders, canary: { host: this.owner.address, port }, seconds });
+    const node = !orders.open && this.settings.own_node === "closed";
+    const script = gateScript({ ...orders, node, canary: { host: this.owner.address, port }, seconds });
     const command = [LAUNCH, orders.open ? "policy" : isolation, `${sandboxPaths.toolbox}/bin/node`, "-e", script];
     return {
       ...this.#container("gate", toolbox_image, command, limits),
+      // The launcher passes on no variable, so the kubelet writes this one into an argument.
+      args: ["$(NODE_ADDRESS)"],
+      env: [{ name: "NODE_ADDRESS", valueFrom: { fieldRef: { fieldPath: "status.hostIP" } } }],
       terminationMessagePolicy: "FallbackToLogsOnError",
     };
   }

@@ -5,7 +5,7 @@ import { DrydockError } from "../../../protocol/errors.ts";
 import { MiB } from "../../../protocol/limits.ts";
 import { oneLine } from "../../engine/progress.ts";
 import type { PodApi } from "./api.ts";
-import { LAUNCH, WRONG_ANSWER } from "./gate.ts";
+import { LAUNCH, NODE_ANSWERED, WRONG_ANSWER } from "./gate.ts";
 
 const LAUNCH_MS = 20_000;
 const RETRY_MS = 500;
@@ -15,7 +15,10 @@ const NO_CONTAINER = /^CreateContainer(Config)?Error$/;
 
 /** Dialling the canary did not end as it should have. */
 export class WrongAnswer extends Error {
-  constructor(readonly node: string) {
+  constructor(
+    readonly node: string,
+    readonly byNode: boolean,
+  ) {
     super();
   }
 }
@@ -41,7 +44,8 @@ function refuseIfStuck(pod: V1Pod): void {
     if (NO_CONTAINER.test(reason))
       throw new NoContainer("invalid", `A pod of ${container.image} cannot be made: ${shortly(message)}.`);
     const end = container.name === "gate" ? endOf(container) : undefined;
-    if (end?.exitCode === WRONG_ANSWER) throw new WrongAnswer(pod.spec?.nodeName ?? "");
+    const byNode = end?.exitCode === NODE_ANSWERED;
+    if (byNode || end?.exitCode === WRONG_ANSWER) throw new WrongAnswer(pod.spec?.nodeName ?? "", byNode);
     if (!end?.exitCode) continue;
     const next = "Check that kubernetes.toolbox_image is of the runner's version, and that the node is fit for it";
     throw new DrydockError("unavailable", `A pod's gate failed: ${shortly(end.message ?? end.reason)}. ${next}.`);

@@ -12,6 +12,7 @@ export const KubernetesSettings = z.strictObject({
   image_pull_secrets: z.array(z.string().min(1)).default([]),
   isolation: z.enum(["policy", "filter"]).default("policy"),
   isolation_seconds: z.int().min(1).max(600).default(30),
+  own_node: z.enum(["closed", "open"]).default("closed"),
   canary_port: z.int().min(1).max(65_535).default(7071),
   start_seconds: z.int().min(1).max(3600).default(300),
   idle_pods: z.int().min(0).max(16).default(4),
