@@ -12,8 +12,10 @@ const Versioned = z.object({ version: z.int() });
 export function parseConfigFile<Schema extends z.ZodObject>(schema: Schema, text: string, path: string) {
   let written: z.input<Schema>;
   try {
+    // The parser ends no line at a lone CR, so a first comment would swallow every setting.
+    const lines = text.replace(/\r\n?/g, "\n");
     // A warning would print the file's own bytes, control characters and all.
-    written = parse(text, withoutEmpty, { logLevel: "error" }) ?? {};
+    written = parse(lines, withoutEmpty, { logLevel: "error" }) ?? {};
   } catch (error) {
     throw new DrydockError("invalid", `${path} is not valid YAML. Correct it and try again.\n${messageOf(error)}`);
   }

@@ -54,7 +54,7 @@ function remove(document: Document, key: string[]): void {
 
 /** `text` with the changes made, in its own style. It throws unless the result can be used. */
 export function withChanges(text: string, path: string, changes: Change[]): string {
-  const clean = text.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+  const clean = text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
   const document = parseDocument(clean);
   // This says where the mistake is.
   if (document.errors.length > 0) parseConfig(text, path);

@@ -10,6 +10,7 @@ import { answer, bash, script } from "../support/scenario.ts";
 const CLEAN = "model: openai/gpt-5\nlimits:\n  steps: 5\ninclude:\n  - .env.test\n";
 
 test.each([
+  ["CR alone, after a comment", `# Mine.\n${CLEAN}`.replaceAll("\n", "\r")],
   ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
   ["a BOM", `\ufeff${CLEAN}`],
   ["blank lines and comments", `\n\n# Mine.\n${CLEAN.replaceAll("\n", "  \n\n")}`],
