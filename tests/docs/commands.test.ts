@@ -39,7 +39,9 @@ test("each setting and each reason belongs to a command that is still shown", ()
   }
 });
 
-test.each(pages.filter((page) => toRun(page).length))("the commands of %s work, in their order", async (page) => {
+const withCommands = pages.filter((page) => toRun(page).length);
+
+test.each(withCommands)("the commands of %s work, in their order", { timeout: 300_000 }, async (page) => {
   const cwd = stage.reset();
   // Each command has a shell of its own, which takes over the variables of the one before.
   const env = { ...stage.env, STATE: `${cwd}.variables` };

@@ -25,7 +25,8 @@ export const needsOwnProcess = (name: string) => WHOLE_PROCESS.some((sign) => si
 
 /** Files that take long for their size. They start early, and this many files apart so as not to starve each other. */
 const SPACING = 12;
-const SLOW = /^tests\/(chaos\/|control-plane\/store|context\/long-session|deploy\/compose|repair\/local)/;
+const SLOW =
+  /^tests\/(chaos\/|control-plane\/store|context\/long-session|deploy\/compose|docs\/commands|repair\/local)/;
 const CLUSTER = "tests/kubernetes/backend.test.ts";
 
 function startsServers(name: string, seen = new Set<string>()): boolean {
