@@ -1,5 +1,5 @@
 // Which test files may share a process, and the order in which they start.
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 
@@ -30,7 +30,8 @@ const SLOW =
 const CLUSTER = "tests/kubernetes/backend.test.ts";
 
 function startsServers(name: string, seen = new Set<string>()): boolean {
-  if (!name.startsWith("tests/") || seen.has(name)) return false;
+  // An import may be only text, in a project that a test writes.
+  if (!name.startsWith("tests/") || seen.has(name) || !existsSync(join(root, name))) return false;
   seen.add(name);
   const text = textOf(name);
   if (/runner\/engine\/connect|control-plane\/server|runner\/installation/.test(text)) return true;
