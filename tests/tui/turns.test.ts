@@ -92,9 +92,11 @@ test("a card shows the exact call, rings, leaves a half-typed message alone, and
   await ui.enter("Change things");
   await first.reached;
   ui.keys("-l", "and ");
+  await ui.shows("❯ and");
   first.release();
   await ui.shows("Run this command?", /│ touch one \\ +│\n│ {3}two +│/);
-  expect(ui.output.stdout).toContain("\x07");
+  // The copy of the output can lag behind the screen.
+  await expect.poll(() => ui.output.stdout).toContain("\x07");
   ui.keys("-l", "1");
   await ui.shows("❯ and 1");
   ui.keys("C-c");
