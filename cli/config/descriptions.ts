@@ -60,6 +60,7 @@ export const descriptions: Record<string, string> = {
   "kubernetes.image_pull_secrets": "The names of pull secrets.",
   "kubernetes.isolation": "What closes a pod's network: a NetworkPolicy, or a seccomp filter.",
   "kubernetes.isolation_seconds": "How long a new pod may still reach the canary.",
+  "kubernetes.own_node": "Whether a pod must fail to reach its own node, or may reach it.",
   "kubernetes.canary_port": "The runner's port that pods must fail to reach.",
   "kubernetes.start_seconds": "How long a pod may take to start.",
   "kubernetes.spare_pods": "How many started pods wait for sessions in new places.",
