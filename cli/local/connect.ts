@@ -5,7 +5,7 @@ import { nodeTransport } from "../../protocol/transport.ts";
 import { builtFile } from "../../runner/installation.ts";
 import { ask } from "./control.ts";
 import { type LocalPaths, localPaths } from "./paths.ts";
-import { fingerprint, readState } from "./state.ts";
+import { fingerprint, isRunning, readState } from "./state.ts";
 
 /** Resolves when a background process is listening, or when another one is found to hold the lock. */
 function start(home: string, paths: LocalPaths): Promise<void> {
@@ -45,8 +45,9 @@ export async function connectLocal(home: string): Promise<Client> {
     state = readState(paths);
   };
 
+  if (!state || !isRunning(state)) await revive();
   // One that is busy is left to finish: another terminal is using it.
-  if (state?.fingerprint !== fingerprint() && (await ask(paths, "retire")) !== "busy") await revive();
+  else if (state.fingerprint !== fingerprint() && (await ask(paths, "retire")) !== "busy") await revive();
   return new Client({
     transport: nodeTransport({ socketPath: paths.api }),
     token: () => (state ?? readState(paths))?.token,

@@ -24,6 +24,15 @@ export function fingerprint(): string {
 export const readState = ({ state }: LocalPaths): LocalState | undefined =>
   existsSync(state) ? JSON.parse(readFileSync(state, "utf8")) : undefined;
 
+/** Only a first look, since its id may have passed to another process. The lock is what decides. */
+export function isRunning({ pid }: LocalState): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
 export function writeState({ state }: LocalPaths, value: LocalState): void {
   writeFileSync(`${state}.new`, JSON.stringify(value), { mode: 0o600, flush: true });
   replaceFile(`${state}.new`, state);
