@@ -14,6 +14,14 @@ const EVERY_MS = 30_000;
 /** Of one session's different words. PostgreSQL takes 1 MiB. */
 const MOST_BYTES = 512 * KiB;
 
+/** Positions are unique, and in the order of time. They start at random, since replicas can't see each other's choice. */
+async function freePosition(tx: Sql, updatedAt: number): Promise<number> {
+  const holders = tx.selectFrom("session_words").select("session_id");
+  let position = updatedAt * 1000 + randomInt(1000);
+  while (await holders.where("position", "=", position).executeTakeFirst()) position++;
+  return position;
+}
+
 /** Keeps `session_words` in step with the logs, away from any run's path. Several replicas may do so at once. */
 export class Indexer {
   private readonly timer = setTimeout(() => this.indexResting(), EVERY_MS);
@@ -69,11 +77,10 @@ export class Indexer {
     add(title);
     for await (const event of this.sessions.events(id, after, last_seq, SEARCHED)) if ("text" in event) add(event.text);
 
-    // Should two positions ever be equal, the write fails and the next attempt draws another.
-    const row = { position: updated_at * 1000 + randomInt(1000), words: [...words].join(" ") };
-    await this.sessions.change(id, ({ tx, session, writes }) => {
+    await this.sessions.change(id, async ({ tx, session, writes }) => {
       if (session.title !== title || session.unindexed_after !== after) return;
       session.unindexed_after = session.last_seq === last_seq ? null : last_seq;
+      const row = { position: await freePosition(tx, updated_at), words: [...words].join(" ") };
       const insert = tx.insertInto("session_words").values({ session_id: id, ...row });
       writes.push(insert.onConflict((conflict) => conflict.column("session_id").doUpdateSet(row)));
     });

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { termsOf, wordsOf } from "../../control-plane/search/words.ts";
 import { titleOf } from "../../control-plane/sessions/title.ts";
 import { archiveOf, restoreTo, useStorages } from "../backup/rig.ts";
@@ -57,6 +57,14 @@ onEachDatabase((start) => {
     await cancel(plane, session);
     await plane.admin.call("DELETE /v1/sessions/{session}", { session });
     expect(await find(plane, "repair")).toEqual([other]);
+  });
+
+  test("finds sessions that were all last changed in one millisecond", async () => {
+    const plane = await start();
+    const stopped = vi.spyOn(Date, "now").mockReturnValue(Date.now());
+    const submitted = Promise.all(Array.from({ length: 100 }, (_, n) => submit(plane, { text: `twin${n}x` })));
+    const sessions = await submitted.finally(() => stopped.mockRestore());
+    expect(await find(plane, "twin99x")).toEqual([sessions[99]]);
   });
 
   test("a search's words are never syntax", async () => {
