@@ -172,6 +172,7 @@ test("a restore after a survey leaves what one without it leaves", { timeout: 60
         if (isNew) session = await startSession(user, ["b/a"]);
         else await session.followUp({ snapshot: theirs.length > 0 });
         workspace = await openBoth();
+        expect(surveyed.takeCalls()).not.toContain("wipeWorkspace");
         expect(listing(surveyed.workspace)).toEqual(listing(plain.workspace));
         expect(everything(surveyed.workspace)).toEqual(everything(plain.workspace));
       }
