@@ -18,13 +18,8 @@ export function deliveryToken(inputs: Inputs, repository: Repository): () => Pro
   if (!app && !key) return async () => inputs["github-token"];
   if (!app || !key) throw new UsageError("Give both of the inputs app-id and app-private-key, or neither.");
   return async () =>
-    withGitHub(await appJwt(app, key), async ({ request }) => {
-      const { data: installation } = await request("GET /repos/{owner}/{repo}/installation", { ...repository });
-      const { data } = await request("POST /app/installations/{installation_id}/access_tokens", {
-        installation_id: installation.id,
-        repositories: [repository.repo],
-        permissions: { contents: "write", pull_requests: "write" },
-      });
-      return data.token;
+    withGitHub(await appJwt(app, key), async (github) => {
+      const { data: installation } = await github.request("GET /repos/{owner}/{repo}/installation", { ...repository });
+      return github.installationToken(installation.id, repository.repo, { contents: "write", pull_requests: "write" });
     });
 }

@@ -28,6 +28,10 @@ export interface Repository {
   repo: string;
 }
 
+export type Permissions = Partial<
+  Record<"actions" | "checks" | "contents" | "issues" | "pull_requests", "read" | "write">
+>;
+
 type Headers = Record<string, string | number | undefined>;
 type Failure = Error & { status?: number; response?: { headers: Headers } };
 
@@ -99,6 +103,12 @@ export class GitHub {
       "too_large",
       `A list on GitHub has over ${MOST_PAGES * PAGE_SIZE} items, which is the limit.`,
     );
+  }
+
+  /** For a client that speaks as an App: a token for one repository and these permissions alone. It lasts an hour. */
+  async installationToken(installation: string | number, repo: string, permissions: Permissions): Promise<string> {
+    const narrowed = { installation_id: Number(installation), repositories: [repo], permissions };
+    return (await this.request("POST /app/installations/{installation_id}/access_tokens", narrowed)).data.token;
   }
 
   /** Sends a GraphQL mutation, and gives the message of its first error, if it has one. */

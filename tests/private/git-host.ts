@@ -29,8 +29,8 @@ export const sha256 = (content: string | Buffer) => createHash("sha256").update(
 export const pointerTo = (content: string | Buffer) =>
   `version https://git-lfs.github.com/spec/v1\noid sha256:${sha256(content)}\nsize ${Buffer.byteLength(content)}\n`;
 
-const reply = (response: ServerResponse, status: number, body: object) =>
-  void response.writeHead(status, { "content-type": "application/vnd.git-lfs+json" }).end(JSON.stringify(body));
+const reply = (response: ServerResponse, status: number, body: object, type = "vnd.git-lfs+json") =>
+  void response.writeHead(status, { "content-type": `application/${type}` }).end(JSON.stringify(body));
 
 /** `git http-backend` behind TLS and a token, with stand-ins for an LFS server and for GitHub's App API. */
 export class GitHost {
@@ -124,12 +124,12 @@ export class GitHost {
   private async issueToken(request: IncomingMessage, response: ServerResponse) {
     const signed = request.headers.authorization!.slice(7);
     const valid = await jwtVerify(signed, this.app.publicKey, { issuer: "7", maxTokenAge: 600 }).catch(() => false);
-    if (!valid) return reply(response, 401, { message: "A JSON web token could not be decoded" });
+    if (!valid) return reply(response, 401, { message: "A JSON web token could not be decoded" }, "json");
     if (request.url !== "/api/v3/app/installations/42/access_tokens")
-      return reply(response, 404, { message: "Not Found" });
+      return reply(response, 404, { message: "Not Found" }, "json");
     const token = `canary-app-${randomUUID()}`;
     this.appTokens.set(token, (await json(request)) as any);
-    reply(response, 201, { token });
+    reply(response, 201, { token }, "json");
   }
 }
 

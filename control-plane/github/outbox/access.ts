@@ -4,7 +4,7 @@ import type { Plane } from "../../plane.ts";
 import { bindingFor, secretOf } from "../../repositories/access.ts";
 import { apiOf } from "../addresses.ts";
 import { appJwt } from "../app-token.ts";
-import { GitHub, type Repository } from "../client.ts";
+import { GitHub, type Permissions, type Repository } from "../client.ts";
 import type { Hold } from "./lanes.ts";
 import type { Work } from "./work.ts";
 
@@ -12,8 +12,6 @@ import type { Work } from "./work.ts";
 const PATIENCE_SECONDS = 5;
 /** A token lasts an hour. */
 const TOKEN_KEPT_MS = 50 * 60_000;
-
-type Permissions = Partial<Record<"actions" | "checks" | "contents" | "issues" | "pull_requests", "read" | "write">>;
 
 export interface Turn {
   plane: Plane;
@@ -58,12 +56,9 @@ export async function withSite<Result>(
     if (auth.kind === "token") return secret;
     if (made && made.until > Date.now()) return made.token;
     const app = connect(() => appJwt(auth.app, secret));
-    const narrowed = { installation_id: Number(auth.installation), repositories: [repo], permissions };
-    const { data } = await app
-      .request("POST /app/installations/{installation_id}/access_tokens", narrowed)
-      .finally(app.close);
-    made = { token: data.token, until: Date.now() + TOKEN_KEPT_MS };
-    return data.token;
+    const token = await app.installationToken(auth.installation, repo, permissions).finally(app.close);
+    made = { token, until: Date.now() + TOKEN_KEPT_MS };
+    return token;
   });
   return use({ github, repository: { owner, repo } }).finally(github.close);
 }
