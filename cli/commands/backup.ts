@@ -9,11 +9,11 @@ import { backUp } from "../../control-plane/backup/backup.ts";
 import { replaceFile, syncFolder } from "../../protocol/files.ts";
 import { keyringOf, keysToKeep } from "../backup/keys.ts";
 import { describeContents } from "../backup/report.ts";
+import { serverStorage } from "../daemons/storage.ts";
 import { exitCodes, UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 import { localPaths } from "../local/paths.ts";
 import { print } from "../output/print.ts";
-import { serverStorage } from "../services/storage.ts";
 
 async function checkDestination(file: string): Promise<void> {
   if (!statSync(dirname(file), { throwIfNoEntry: false })?.isDirectory()) {

@@ -8,13 +8,13 @@ import { DrydockError } from "../../protocol/errors.ts";
 import { tryLock } from "../../runner/lock.ts";
 import { keyringOf, keysToBring } from "../backup/keys.ts";
 import { describeContents } from "../backup/report.ts";
+import { holdServerHome, serverStorage } from "../daemons/storage.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 import { localPaths } from "../local/paths.ts";
 import { print } from "../output/print.ts";
 import { counted, localTime } from "../output/units.ts";
 import { markDelivered } from "../run/delivery.ts";
-import { holdServerHome, serverStorage } from "../services/storage.ts";
 
 function holdTarget(server: boolean): { storage: Storage; release(): void } {
   if (server) {

@@ -4,12 +4,12 @@ import { OperatorSettings } from "../../protocol/operator.ts";
 import { remoteTransport } from "../../protocol/remote-client.ts";
 import { loadConfig } from "../config/load.ts";
 import { sharedSettings } from "../config/operator.ts";
+import { runService } from "../daemons/lifetime.ts";
+import { startMonitoring } from "../daemons/monitoring.ts";
+import { readSecretFiles } from "../daemons/secret-files.ts";
+import { runRunner } from "../daemons/start-runner.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
-import { runService } from "../services/lifetime.ts";
-import { startMonitoring } from "../services/monitoring.ts";
-import { readSecretFiles } from "../services/secret-files.ts";
-import { runRunner } from "../services/start-runner.ts";
 
 const COMPLAIN_EVERY_MS = 30_000;
 

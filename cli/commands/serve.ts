@@ -10,14 +10,14 @@ import { loadConfig } from "../config/load.ts";
 import { sharedSettings } from "../config/operator.ts";
 import { ServerConfig } from "../config/schema.ts";
 import { secretSettings } from "../config/secrets.ts";
+import { limitHeapGrowth } from "../daemons/heap.ts";
+import { runService } from "../daemons/lifetime.ts";
+import { startMonitoring } from "../daemons/monitoring.ts";
+import { readSecretFiles } from "../daemons/secret-files.ts";
+import { holdServerHome, serverStorage } from "../daemons/storage.ts";
 import { UsageError } from "../exit.ts";
 import { agentHome } from "../home.ts";
 import { print } from "../output/print.ts";
-import { limitHeapGrowth } from "../services/heap.ts";
-import { runService } from "../services/lifetime.ts";
-import { startMonitoring } from "../services/monitoring.ts";
-import { readSecretFiles } from "../services/secret-files.ts";
-import { holdServerHome, serverStorage } from "../services/storage.ts";
 import { consoleParts } from "../web/parts.ts";
 
 /** One that is made is kept in a file and never printed, since a server's output ends up in logs. */

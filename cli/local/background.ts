@@ -12,9 +12,9 @@ import { tryLock } from "../../runner/lock.ts";
 import { keepHeapSmall } from "../../runner/small-heap.ts";
 import { loadConfig } from "../config/load.ts";
 import { vaultSettings } from "../config/secrets.ts";
+import { runService, type Service } from "../daemons/lifetime.ts";
+import { runRunner } from "../daemons/start-runner.ts";
 import { agentHome } from "../home.ts";
-import { runService, type Service } from "../services/lifetime.ts";
-import { runRunner } from "../services/start-runner.ts";
 import { localPaths } from "./paths.ts";
 import { fingerprint, readState, writeState } from "./state.ts";
 

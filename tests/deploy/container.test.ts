@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { readSecretFiles } from "../../cli/services/secret-files.ts";
+import { readSecretFiles } from "../../cli/daemons/secret-files.ts";
 import { connectEngine } from "../../runner/engine/connect.ts";
 import { ensureToolboxImage, findToolboxImage } from "../../runner/images/provide.ts";
 import { shippedFile } from "../../runner/installation.ts";

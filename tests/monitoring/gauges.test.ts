@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { afterAll, expect, onTestFinished, test, vi } from "vitest";
-import { collectMetrics } from "../../cli/services/prometheus.ts";
+import { collectMetrics } from "../../cli/daemons/prometheus.ts";
 import { claim, startJob } from "../control-plane/driver.ts";
 import { startTestPlane } from "../support/control-plane.ts";
 
