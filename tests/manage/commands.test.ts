@@ -97,3 +97,14 @@ test("a trusted project's .env gives the model's key, and nothing else", async (
   writeFiles(cwd, { ".env": openai });
   expect(await check(env)).toContain("openai/scripted answers");
 });
+
+test("doctor fails on a server until a runner takes its jobs", async () => {
+  const plane = await startPlane();
+  const doctor = (AGENT_TOKEN: string) => laptop.run(["doctor", "--remote", plane.url], { env: { AGENT_TOKEN } });
+  const says = (code: number, text: string) => ({ code, stdout: expect.stringContaining(text) });
+  expect(await doctor(ADMIN_TOKEN)).toMatchObject(says(1, "FAIL  server: No runner takes its jobs"));
+  await plane.runner.call("POST /v1/runners", { body: { name: "runner-1", slots: 1 } });
+  expect(await doctor(ADMIN_TOKEN)).toMatchObject(says(0, "It has 1 runner."));
+  const { token } = await plane.admin.call("POST /v1/tokens", { body: { label: "narrow", projects: ["default"] } });
+  expect(await doctor(token)).toMatchObject(says(0, "Its runners were not checked"));
+});
