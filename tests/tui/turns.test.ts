@@ -142,6 +142,11 @@ test("the model sees a !command and an image afterwards, and --continue and --re
   await again.shows("● Still here.");
   await openUi(machine, `--resume ${id}`, { cwd, env: model.env }).shows("● A red dot.", "● Still here.");
   await openUi(machine, `--resume ${id}`, { cwd: machine.project(), env: model.env }).shows("another", "exit 2");
+
+  const listing = openUi(machine, "--resume", { cwd, env: model.env });
+  await listing.shows("Resume which session?");
+  listing.keys("C-d");
+  await listing.shows("exit 0");
 });
 
 test("/chat and agent ask offer no tools and start no sandbox", async () => {

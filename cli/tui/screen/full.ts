@@ -77,11 +77,11 @@ export class FullSurface implements Surface {
   }
 
   choose(title: string, choices: Choice[]): Promise<string | undefined> {
-    return this.put((done) => picker(title, choices, done));
+    return this.put((done) => picker(title, choices, done, () => this.app.exit()));
   }
 
   ask(title: string, { secret = false } = {}): Promise<string | undefined> {
-    return this.put((done) => question(title, secret, done));
+    return this.put((done) => question(title, secret, done, () => this.app.exit()));
   }
 
   giveBack(text: string): void {

@@ -11,9 +11,10 @@ const MOST_LISTED = 10;
 type Done = (answer: string | undefined) => void;
 
 const backsOut = (data: string) => matchesKey(data, "escape") || isKey(data, "cancel");
+const leaves = (data: string, typed: Input) => isKey(data, "exit") && !typed.getValue();
 
 /** One line of text. */
-export function question(title: string, secret: boolean, done: Done): Panel {
+export function question(title: string, secret: boolean, done: Done, leave: () => void): Panel {
   const input = new Input();
   input.focused = true;
   return {
@@ -27,6 +28,7 @@ export function question(title: string, secret: boolean, done: Done): Panel {
     },
     onKey(data) {
       if (backsOut(data)) done(undefined);
+      else if (leaves(data, input)) leave();
       else if (matchesKey(data, "enter")) done(input.getValue());
       else input.handleInput(data);
     },
@@ -34,7 +36,7 @@ export function question(title: string, secret: boolean, done: Done): Panel {
 }
 
 /** A list that typing narrows. */
-export function picker(title: string, choices: Choice[], done: Done): Panel {
+export function picker(title: string, choices: Choice[], done: Done, leave: () => void): Panel {
   const filter = new Input();
   let matching = choices;
   let selected = 0;
@@ -61,6 +63,7 @@ export function picker(title: string, choices: Choice[], done: Done): Panel {
     onKey(data) {
       const step = matchesKey(data, "down") ? 1 : matchesKey(data, "up") ? -1 : 0;
       if (backsOut(data)) done(undefined);
+      else if (leaves(data, filter)) leave();
       else if (step) selected = (selected + step + matching.length) % (matching.length || 1);
       else if (matchesKey(data, "enter")) {
         if (matching.length) done(matching[selected]?.value);
