@@ -47,10 +47,12 @@ export function addressRefusal(policy: EgressPolicy, target: Target, text: strin
     pattern.kind === "range"
       ? inRange(address, pattern.range) && (pattern.single || !sensitive)
       : pattern.kind === "name" && pattern.name === target.host && !sensitive;
-  const opened = rulesOf(policy).allow.some(
-    (rule) => !rule.publicOnly && coversPort(rule, target.port) && opens(rule) && permits(rule, request),
+  const naming = rulesOf(policy).allow.filter(
+    (rule) => coversPort(rule, target.port) && opens(rule) && permits(rule, request),
   );
-  if (opened) return undefined;
+  if (naming.some((rule) => !rule.publicOnly)) return undefined;
+  const closed = naming.find((rule) => !rule.preset);
+  if (closed) return `${host} is not a public address (${kind}), and ${closed.label} is public_only in this session`;
   const needed = sensitive ? "that very address" : "the address, its range or the exact host name";
   return `${host} is not a public address (${kind}), and no allow rule for port ${target.port} names ${needed}`;
 }

@@ -66,6 +66,8 @@ onEachDatabase((start) => {
       const workspace = { kind: "git", url: "https://10.0.0.1/app.git", foreign } as const;
       const { job } = await startJob(plane, {}, { workspace });
       const allows = (egress: any) => (host: string) => check(egress, `https://${host}/npm/a`).verdict === "allow";
+      const refusal = JSON.stringify(check(job.policy.egress, "https://10.0.0.1/"));
+      expect(refusal.includes("is public_only in this session")).toBe(foreign === true);
       return {
         sandbox: ["10.0.0.1", "10.0.1.1", "10.0.2.1", "docs.example"].filter(allows(job.policy.egress)),
         fetches: ["10.0.0.1", "10.0.0.2"].filter((host) => allows(egressToFetch(job, workspace, host))(host)),
