@@ -2,7 +2,8 @@ import { type Context, isSpanContextValid, ROOT_CONTEXT, SpanKind, SpanStatusCod
 import { DrydockError } from "../protocol/errors.ts";
 import { readTraceparent } from "../protocol/traceparent.ts";
 
-const tracer = trace.getTracer("drydock-control-plane");
+/** Asked for at each use: one that is made before the SDK loads, from another bundle, never records. */
+const tracer = () => trace.getTracer("drydock-control-plane");
 
 /** Read here, not by a propagator, so that a trace passes through a server that has no SDK loaded. */
 function contextOf(traceparent: string | null | undefined): Context {
@@ -16,7 +17,7 @@ export async function traceSubmission<Result extends { session_id: string }>(
   incoming: string | undefined,
   submit: (traceparent: string | null) => Promise<Result>,
 ): Promise<Result> {
-  const span = tracer.startSpan(route, { kind: SpanKind.SERVER }, contextOf(incoming));
+  const span = tracer().startSpan(route, { kind: SpanKind.SERVER }, contextOf(incoming));
   const ids = span.spanContext();
   const flags = ids.traceFlags.toString(16).padStart(2, "0");
   try {
@@ -34,5 +35,7 @@ export async function traceSubmission<Result extends { session_id: string }>(
 
 export function traceQueueWait(traceparent: string | null, session: string, epoch: number, since: number): void {
   const attributes = { "gen_ai.conversation.id": session, "drydock.epoch": epoch };
-  tracer.startSpan("queue", { startTime: new Date(since), attributes }, contextOf(traceparent)).end();
+  tracer()
+    .startSpan("queue", { startTime: new Date(since), attributes }, contextOf(traceparent))
+    .end();
 }

@@ -39,3 +39,14 @@ test("a collector that is down does not change a run's outcome", async () => {
   const machine = ownMachine({ ...model.env, ...collector.env });
   expect(await machine.run(["exec", "Go."], { cwd: machine.project() })).toMatchObject({ code: 0, stdout: "Done.\n" });
 });
+
+test("the local background process sends the control plane's spans too", async () => {
+  const [model, collector] = await Promise.all([script(answer()), otlpReceiver()]);
+  onTestFinished(collector.close);
+  const machine = ownMachine({ ...model.env, ...collector.env });
+  await machine.run(["exec", "Go."], { cwd: machine.project() });
+  const run = await collector.waitFor(({ name }) => name === "invoke_agent");
+  const queue = await collector.waitFor(({ name }) => name === "queue");
+  const submission = await collector.waitFor(({ name }) => name === "POST /v1/sessions");
+  for (const span of [run, queue]) expect(span.parentSpanId).toBe(submission.spanId);
+});
