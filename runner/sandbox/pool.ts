@@ -14,6 +14,8 @@ interface Waiting {
   /** Its volume is new, and belongs to no key. */
   spare: boolean;
   toolbox: Promise<Toolbox | undefined>;
+  /** Once it has been asked for a survey, which writes to the volume's records. */
+  surveyor?: Toolbox;
 }
 
 interface PoolOptions extends ToolboxSettings {
@@ -64,6 +66,7 @@ export class Pool {
     const fits = waiting && sameShape(waiting.spec, spec);
     if (waiting && !fits) this.#dismiss(waiting);
     const warm = fits ? await waiting.toolbox : undefined;
+    if (warm?.fate && waiting?.surveyor) this.retire(warm, spec.volume);
     const toolbox =
       warm && !warm.fate ? warm : await this.#start(spec, AbortSignal.any([signal, this.#closing.signal]));
     try {
@@ -91,7 +94,11 @@ export class Pool {
     const waiting = this.#waiting.find((each) => each.spec.volume === volume);
     if (!waiting) return;
     Promise.all([waiting.toolbox, this.#vacate(volume)])
-      .then(([toolbox]) => (this.#waiting.includes(waiting) ? toolbox?.survey() : undefined))
+      .then(([toolbox]) => {
+        if (!toolbox || !this.#waiting.includes(waiting)) return;
+        waiting.surveyor = toolbox;
+        return toolbox.survey();
+      })
       // The restore then does the same work, and reports what is wrong.
       .catch(() => {});
   }
@@ -205,10 +212,11 @@ export class Pool {
     else this.#dismiss(this.#withdraw(waiting.spec.volume) ?? waiting);
   }
 
-  #dismiss({ toolbox }: Waiting): Promise<void> {
+  #dismiss({ spec, toolbox, surveyor }: Waiting): Promise<void> {
+    if (surveyor) this.#leaving.set(spec.volume, surveyor);
     return this.#chore(
       "remove a container",
-      toolbox.then((started) => started?.remove()),
+      surveyor ? this.#vacate(spec.volume) : toolbox.then((started) => started?.remove()),
     );
   }
 
