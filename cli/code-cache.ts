@@ -41,10 +41,10 @@ function compileAndKeep(source: string, filename: string, cache: string, stamp: 
  * Node has such a cache of its own only from version 22.
  */
 export function loadBundle(filename: string): Bundle {
+  // V8 itself compares only the source's length. The stamp is taken first, so that old code never gets an upgrade's.
+  const stamp = Buffer.from(Float64Array.of(statSync(filename).ctimeMs).buffer);
   const source = readFileSync(filename, "utf8");
   const cache = `${filename}.${cachedDataVersionTag()}.cache`;
-  // V8 itself compares only the source's length.
-  const stamp = Buffer.from(Float64Array.of(statSync(filename).ctimeMs).buffer);
   const kept = ifPossible(() => readFileSync(cache));
   const cachedData = kept?.subarray(0, stamp.length).equals(stamp) ? kept.subarray(stamp.length) : undefined;
   const fresh = cachedData ? undefined : ifPossible(() => compileAndKeep(source, filename, cache, stamp));
