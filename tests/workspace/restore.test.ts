@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Survey } from "../../runner/toolbox/workspace/survey.ts";
 import { commitAll, git, listing, namesOf, sh, write } from "./files.ts";
 import { folder, localVolume, startRun, startSession, useRig } from "./rig.ts";
 
@@ -112,7 +113,10 @@ test("after a survey, a new commit costs only what it changed", async () => {
   write(user, { b: "committed\n", "node_modules/kept/index.js": "" });
   commitAll(user, "Theirs");
   volume.takeGitRuns();
+  const swept = vi.spyOn(Survey.prototype, "keepOnly");
+  onTestFinished(() => swept.mockRestore());
   await (await startSession(user)).open(volume);
+  expect(swept).toHaveBeenCalledOnce();
   const runs = volume.takeGitRuns();
   expect([runs.includes("diff-tree"), runs.includes("ls-tree")]).toEqual([true, false]);
   expect(view(root)).toEqual(view(user));

@@ -115,12 +115,12 @@ export class Scanner {
     }
   }
 
-  /** The caller must `suspect` the files that came or went. */
-  rebase(base: ReadonlyMap<string, unknown>) {
+  /** Gives the folders that came or went. The caller must `suspect` them, and the files that did. */
+  rebase(base: ReadonlyMap<string, unknown>): string[] {
     const before = this.baseFolders;
     this.base = base;
     this.baseFolders = foldersOf(base.keys());
-    this.suspect([...before, ...this.baseFolders].filter((path) => before.has(path) !== this.baseFolders.has(path)));
+    return [...before, ...this.baseFolders].filter((path) => before.has(path) !== this.baseFolders.has(path));
   }
 
   close() {

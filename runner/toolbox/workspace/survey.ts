@@ -44,7 +44,7 @@ export class Survey {
       if (version) base.set(path, version);
       else base.delete(path);
     }
-    this.scanner.rebase(base);
+    for (const folder of this.scanner.rebase(base)) this.doubtful.add(folder);
     this.commit = commit;
     this.base = base;
     return base;
