@@ -1,7 +1,8 @@
 import { isWithin, toTreePath } from "../../protocol/tree-paths.ts";
 import { type GitOptions, gitRecords, userEnvironment } from "../../runner/sources/git.ts";
 import { TreeSize } from "../../runner/sources/tree-size.ts";
-import { isEnvFile, matcher } from "./ignored.ts";
+import { mayHoldKeys } from "./env-files.ts";
+import { matcher } from "./ignored.ts";
 import { childOf, onDisk, statOf } from "./paths.ts";
 import { repositoryAt, userGit } from "./repository.ts";
 import type { Shadow } from "./shadow.ts";
@@ -44,7 +45,7 @@ export async function listFiles(shadow: Shadow, include: readonly string[]): Pro
       for (const record of records) {
         const path = childOf(top, record.slice(record[0] === "?" ? 2 : record.indexOf("\t") + 1));
         const outsideSparseCheckout = record[0] === "S" && !statOf(onDisk(root, path));
-        const holdsKeys = hasGit && record[0] === "?" && isEnvFile(path) && !included?.ignores(path);
+        const holdsKeys = hasGit && record[0] === "?" && mayHoldKeys(shadow, path) && !included?.ignores(path);
         if (!outsideSparseCheckout && !holdsKeys) found(path);
         if (record[0] !== "?" && record.startsWith("160000", 2)) nested.add(path);
       }

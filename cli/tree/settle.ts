@@ -11,6 +11,7 @@ import {
   replaceLocal,
   sameContent,
 } from "./disk.ts";
+import { noteIfEnvFile } from "./env-files.ts";
 import { isIgnored } from "./ignored.ts";
 import { readBlob } from "./read-blob.ts";
 import { reasonToRefuse } from "./refusals.ts";
@@ -102,6 +103,7 @@ class Settling {
     if (local.obstacle) return this.keepLocal("conflicts", "you have a file where it needs a folder, or the reverse");
     if (sameContent(mine, after)) return written(changeMode(root, path, local, mode));
     if (sameContent(mine, before) || (sameContent(mine, this.base) && !this.record?.merge)) {
+      if (after) noteIfEnvFile(this.to.shadow, path, after);
       return written(
         after ? replaceLocal(root, path, local, mode, content) : removeLocal(root, path, local, this.to.subdirectory),
       );

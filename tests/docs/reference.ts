@@ -79,5 +79,5 @@ export function configReference(): string {
     const preset = [schema.default ?? []].flat().filter((value) => typeof value !== "object");
     return `| ${code(key)} | ${typeOf(schema)} | ${preset.map(code).join(", ")} | ${prose(schema.description ?? "")} |\n`;
   });
-  return `<!-- prettier-ignore -->\n| Key | Value | Default | Meaning |\n| --- | --- | --- | --- |\n${rows.join("")}`;
+  return `<!-- biome-ignore format: generated -->\n| Key | Value | Default | Meaning |\n| --- | --- | --- | --- |\n${rows.join("")}`;
 }

@@ -74,6 +74,14 @@ describe("a snapshot holds", () => {
     expect((await send(project, { include: ["/.env"] })).paths).toEqual([".env", ...sent]);
   });
 
+  test("an untracked .env that the agent wrote, until the user changes it", async () => {
+    const project = Project.committed({ main: "" });
+    await (await project.writer()).step({ ".env": [null, "PORT=1\n"] });
+    expect((await send(project)).paths).toEqual([".env", "main"]);
+    project.write({ ".env": "PORT=1\nKEY=mine\n" });
+    expect((await send(project)).paths).toEqual(["main"]);
+  });
+
   test("a folder without git, less its secrets, its dependencies and Drydock's own state", async () => {
     const ignored = [".env", "a/.env.local", "node_modules/x", ".venv/x", "a/__pycache__/x", "a/out", "state/token"];
     const project = new Project(Object.fromEntries(ignored.map((path) => [path, "x"])));
