@@ -119,28 +119,21 @@ async function surround(parts: EnvironmentParts) {
   const { job, runner, journal, secrets, approve, onClose } = parts;
   const emit = journal.emit.bind(journal);
   const services = openServices(parts);
-  const [digest, egress] = await Promise.all([
-    pinImage(parts),
-    openEgress({
-      policy: job.policy.egress,
-      secrets,
-      approve,
-      emit,
-      ...runner.network,
-      extraCa: authoritiesOf(job, runner),
-    }),
-  ]);
+  // The first model request goes out in this pause, ahead of the work that would keep this thread busy.
+  const opening = sleep(REQUEST_HEAD_START_MS).then(() => {
+    // If it fails, the first command to be judged says so.
+    prepareShellParser().catch(() => {});
+    const extraCa = authoritiesOf(job, runner);
+    return openEgress({ policy: job.policy.egress, secrets, approve, emit, ...runner.network, extraCa });
+  });
+  const [digest, egress] = await Promise.all([pinImage(parts), opening]);
   onClose(() => egress.close());
   return { digest, egress, services };
 }
 
 export async function openEnvironment(parts: EnvironmentParts): Promise<Environment> {
-  // The first model request goes out in this pause, ahead of the work below on the same thread.
-  await sleep(REQUEST_HEAD_START_MS);
   const { job, runner, journal, signal, onClose } = parts;
   const surroundings = surround(parts).catch(endsRunAs("sandbox_error"));
-  // While the model thinks. If it fails, the first command to be judged says so.
-  prepareShellParser().catch(() => {});
 
   async function occupy({ ownVolume, ...volume }: VolumeChoice): Promise<Occupied> {
     const sandbox = await traced("sandbox.start", {}, async (span) => {
