@@ -76,7 +76,8 @@ describe.skipIf(!hasPostgres)("tunnels", () => {
     await shows("waiting0");
     keys("C-z");
     await shows(/Stopped.*sleep/);
-    type("printf '\\033]52;c;c2VjcmV0\\007'; kill %1; echo user >> a.txt");
+    // Bash refuses to exit until it has seen a stopped job end.
+    type("printf '\\033]52;c;c2VjcmV0\\007'; kill -9 %1; disown -a; echo user >> a.txt");
     // It is stored while the shell is still open.
     await eventIn(clientOf(main.url), id, (event) => event.type === "notice" && event.text.includes("a.txt"));
     type("echo last > c.txt; printf '\\033[?1049h\\033[?7l'; exit 7");
