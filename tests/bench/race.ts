@@ -49,41 +49,56 @@ export async function timeTask(
 
 const files = (size: number) => `${size.toLocaleString("en")} files`;
 
-async function measure(name: ContestantName, report: Report) {
-  const contestant = await contestants[name]();
-  const roots = [1, ...SIZES].map(repository);
-  try {
-    report.put("First request, the first ever (ms)", name, (await timeTask(contestant, roots[0], "echo", 1)).start);
-    if (contestant.machine) {
-      const starts: number[] = [];
-      while (starts.length < RUNS) {
-        await contestant.stop?.();
-        starts.push((await timeTask(contestant, roots[0], "echo", 1)).start);
-      }
-      report.put(NOTHING_RUNNING, name, median(starts));
-    }
-    for (const [index, size] of SIZES.entries()) {
-      const cwd = roots[index + 1];
-      const first = await timeTask(contestant, cwd, "echo", 1);
-      report.put(`A directory's first use: first request, ${files(size)} (ms)`, name, first.start);
-      report.put(`A directory's first use: first step, ${files(size)} (ms)`, name, first.firstStep);
-      for (const workload of ["echo", "write"] as const) {
-        const runs: Awaited<ReturnType<typeof timeTask>>[] = [];
-        while (runs.length < RUNS) runs.push(await timeTask(contestant, cwd, workload, STEPS));
-        const put = (label: string, key: string) =>
-          report.put(`${label}, ${files(size)} (ms)`, name, median(runs.map((run) => run[key])));
-        if (workload === "echo") {
-          put("Later uses: first request", "start");
-          put("Later uses: first step", "firstStep");
-        }
-        put(`Step, ${workload}`, "step");
-        put(`Whole task, ${STEPS} ${workload} steps`, "wall");
-      }
-    }
-  } finally {
-    await contestant.close();
-    for (const root of roots) rmSync(root, { recursive: true, force: true });
+interface Entrant {
+  name: ContestantName;
+  contestant: Contestant;
+  /** A repository of one file, then one of each size. */
+  roots: string[];
+}
+
+type Timed = Awaited<ReturnType<typeof timeTask>>;
+
+/** The machine's speed drifts, so the agents take turns run by run. Each row gets the median of one figure. */
+async function inTurns(
+  report: Report,
+  entrants: Entrant[],
+  runs: number,
+  rows: Record<string, keyof Timed>,
+  run: (entrant: Entrant) => Promise<Timed>,
+) {
+  const timed = entrants.map((): Timed[] => []);
+  for (let round = 0; round < runs; round++) {
+    for (const [index, entrant] of entrants.entries()) timed[index].push(await run(entrant));
   }
+  for (const [row, key] of Object.entries(rows)) {
+    for (const [index, { name }] of entrants.entries())
+      report.put(row, name, median(timed[index].map((each) => each[key] as number)));
+  }
+}
+
+async function measure(entrants: Entrant[], report: Report) {
+  const task = (root: number, workload: Workload, steps: number) => (entrant: Entrant) =>
+    timeTask(entrant.contestant, entrant.roots[root], workload, steps);
+  await inTurns(report, entrants, 1, { "First request, the first ever (ms)": "start" }, task(0, "echo", 1));
+  for (const [index, size] of SIZES.entries()) {
+    const row = (label: string) => `${label}, ${files(size)} (ms)`;
+    const opening = (use: string) =>
+      ({ [row(`${use}: first request`)]: "start", [row(`${use}: first step`)]: "firstStep" }) as const;
+    await inTurns(report, entrants, 1, opening("A directory's first use"), task(index + 1, "echo", 1));
+    for (const workload of ["echo", "write"] as const) {
+      const rows = {
+        ...(workload === "echo" && opening("Later uses")),
+        [row(`Step, ${workload}`)]: "step",
+        [row(`Whole task, ${STEPS} ${workload} steps`)]: "wall",
+      } as const;
+      await inTurns(report, entrants, RUNS, rows, task(index + 1, workload, STEPS));
+    }
+  }
+  const local = entrants.filter(({ contestant }) => contestant.machine);
+  await inTurns(report, local, RUNS, { [NOTHING_RUNNING]: "start" }, async (entrant) => {
+    await entrant.contestant.stop?.();
+    return task(0, "echo", 1)(entrant);
+  });
 }
 
 function judge(report: Report) {
@@ -117,8 +132,18 @@ function judge(report: Report) {
   report.atMost("Drydock: a write step in the large repository: twice that in the small one", large, small * 2);
 }
 
-/** The same tasks, one agent at a time. */
+/** The same tasks for each agent. */
 export async function race(report: Report) {
-  for (const name of chosenContestants()) await measure(name, report);
+  const entrants: Entrant[] = [];
+  try {
+    for (const name of chosenContestants())
+      entrants.push({ name, contestant: await contestants[name](), roots: [1, ...SIZES].map(repository) });
+    await measure(entrants, report);
+  } finally {
+    for (const { contestant, roots } of entrants) {
+      await contestant.close();
+      for (const root of roots) rmSync(root, { recursive: true, force: true });
+    }
+  }
   judge(report);
 }
