@@ -1,13 +1,13 @@
-import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { sha256Of } from "../../protocol/sha256.ts";
 
 /** The shortest limit on a socket's path among the systems we run on, less the longest name below. */
 const SOCKET_FOLDER_BYTES = 90;
 
 function socketFolder(folder: string): string {
-  const name = `drydock-${createHash("sha256").update(folder).digest("hex").slice(0, 16)}`;
+  const name = `drydock-${sha256Of(folder).slice(0, 16)}`;
   if (process.platform === "win32") return join("\\\\.\\pipe", name);
   if (Buffer.byteLength(folder) <= SOCKET_FOLDER_BYTES) return folder;
 

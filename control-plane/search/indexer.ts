@@ -77,10 +77,11 @@ export class Indexer {
     add(title);
     for await (const event of this.sessions.events(id, after, last_seq, SEARCHED)) if ("text" in event) add(event.text);
 
+    const text = [...words].join(" ");
     await this.sessions.change(id, async ({ tx, session, writes }) => {
       if (session.title !== title || session.unindexed_after !== after) return;
       session.unindexed_after = session.last_seq === last_seq ? null : last_seq;
-      const row = { position: await freePosition(tx, updated_at), words: [...words].join(" ") };
+      const row = { position: await freePosition(tx, updated_at), words: text };
       const insert = tx.insertInto("session_words").values({ session_id: id, ...row });
       writes.push(insert.onConflict((conflict) => conflict.column("session_id").doUpdateSet(row)));
     });
