@@ -1,7 +1,7 @@
 import type { Client } from "../../protocol/client.ts";
 import { isKind, messageOf } from "../../protocol/errors.ts";
 import { PROTOCOL_VERSION } from "../../protocol/version.ts";
-import { missingLimits } from "../../runner/engine/cgroups.ts";
+import { requireLimits } from "../../runner/engine/cgroups.ts";
 import { connectEngine } from "../../runner/engine/connect.ts";
 import { ensureDefaultImage, ensureToolboxImage } from "../../runner/images/provide.ts";
 import { git } from "../../runner/sources/git.ts";
@@ -24,8 +24,7 @@ async function checkModel(): Promise<string> {
 async function checkEngine(): Promise<string> {
   const docker = await connectEngine();
   const { Version, ApiVersion } = await docker.version();
-  const missing = missingLimits(await docker.info());
-  if (missing) throw new Error(missing);
+  requireLimits(await docker.info());
   await ensureToolboxImage(docker, say);
   await ensureDefaultImage(docker, say);
   return `version ${Version} (API ${ApiVersion}), with the toolbox and default images`;

@@ -1,13 +1,18 @@
-export const CGROUP_ADVICE =
+import { DrydockError } from "../../protocol/errors.ts";
+
+const ADVICE =
   "Turn on the cpu, memory and pids cgroup controllers. A rootless engine needs cgroup v2, and systemd must delegate " +
   "all three to its user: see https://docs.docker.com/engine/security/rootless/tips/";
 
-/** Docker refuses a container whose CPU limit it cannot set. */
-export const refusesCpuLimit = (message: string) => message.includes("NanoCPUs can not be set");
-
-/** A limit on memory it drops, and starts the container anyway. Only the warnings in its `info` tell of either. */
-export function missingLimits({ Warnings }: { Warnings?: string[] | null }): string | undefined {
-  const said = Warnings?.filter((line) => /no (memory limit|cpu cfs quota) support|without cgroups/i.test(line)) ?? [];
-  if (said.length === 0) return undefined;
-  return `The engine cannot hold a sandbox to its limits (${said.join("; ").replaceAll("WARNING: ", "")}). ${CGROUP_ADVICE}`;
+/**
+ * Docker drops a limit on memory or processes that it cannot set, and starts the container anyway.
+ * Its warnings are read in place of `MemoryLimit`, which Podman denies under cgroup v2.
+ */
+export function requireLimits({ Warnings, PidsLimit }: { Warnings?: string[] | null; PidsLimit?: boolean }): void {
+  const said = (Warnings ?? [])
+    .filter((line) => /no (memory limit|cpu cfs quota) support|without cgroups/i.test(line))
+    .map((line) => line.replace("WARNING: ", ""));
+  if (PidsLimit === false) said.push("No pids limit support");
+  if (said.length > 0)
+    throw new DrydockError("invalid", `The engine cannot hold a sandbox to its limits (${said.join("; ")}). ${ADVICE}`);
 }

@@ -4,7 +4,7 @@ import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import type { Builder } from "../../builds/builder.ts";
 import { dockerBuilder } from "../../builds/docker/builder.ts";
 import { refuseIfBuilt } from "../../builds/docker/built-images.ts";
-import { CGROUP_ADVICE, missingLimits, refusesCpuLimit } from "../../engine/cgroups.ts";
+import { requireLimits } from "../../engine/cgroups.ts";
 import { connectEngine } from "../../engine/connect.ts";
 import { unlessMissing } from "../../engine/failures.ts";
 import { ensureShippedImage, ensureToolboxImage, findToolboxImage } from "../../images/provide.ts";
@@ -41,7 +41,6 @@ const volumeFolders = [sandboxPaths.workspace, sandboxPaths.home, sandboxPaths.s
 function explained(cause: unknown): Error {
   if (cause instanceof DrydockError) return cause;
   const failed = `The container engine failed: ${messageOf(cause).trim()}.`;
-  if (refusesCpuLimit(failed)) return new DrydockError("invalid", `${failed} ${CGROUP_ADVICE}`, { cause });
   const next = "Check that the engine is running and has disk space, then try again.";
   return new DrydockError("unavailable", `${failed} ${next}`, { cause });
 }
@@ -63,8 +62,7 @@ export async function connectDockerBackend(home: string, log: SandboxLog): Promi
   );
   try {
     const [info] = await Promise.all([docker.info(), reapOrphans(docker, own), ...tidied]);
-    const missing = missingLimits(info);
-    if (missing) log.warn({}, missing);
+    requireLimits(info);
     return new DockerBackend(docker, own, home, info.NCPU);
   } catch (error) {
     own.release();
