@@ -20,20 +20,29 @@ import { agentHome } from "../home.ts";
 import { print } from "../output/print.ts";
 import { consoleParts } from "../web/parts.ts";
 
+const SHORTEST_SECRET = 16;
+
+function longEnough(secret: string, place: string): string {
+  if (secret.length >= SHORTEST_SECRET) return secret;
+  throw new UsageError(
+    `${place} must hold ${SHORTEST_SECRET} or more random characters. To make some, run: openssl rand -base64 32`,
+  );
+}
+
 /** One that is made is kept in a file and never printed, since a server's output ends up in logs. */
 function firstToken(variable: string, file: string): { token: string; place: string } {
   const given = process.env[variable]?.trim();
-  if (given) return { token: given, place: variable };
+  if (given) return { token: longEnough(given, variable), place: variable };
   if (!existsSync(file))
     writeFileSync(file, `${randomBytes(32).toString("base64url")}\n`, { mode: 0o600, flush: true });
-  return { token: readFileSync(file, "utf8").trim(), place: file };
+  return { token: longEnough(readFileSync(file, "utf8").trim(), file), place: file };
 }
 
-function webhookSecret(): string {
-  const secret = process.env.AGENT_GITHUB_WEBHOOK_SECRET?.trim() ?? "";
-  if (secret.length >= 16) return secret;
-  throw new UsageError("server.github_app needs AGENT_GITHUB_WEBHOOK_SECRET. Set it to 16 or more random characters.");
-}
+const webhookSecret = () =>
+  longEnough(
+    process.env.AGENT_GITHUB_WEBHOOK_SECRET?.trim() ?? "",
+    "With server.github_app, AGENT_GITHUB_WEBHOOK_SECRET",
+  );
 
 export default async function serve({ port, host }: { port: number; host: string }): Promise<void> {
   limitHeapGrowth();

@@ -135,6 +135,16 @@ test("the CLI and the runner name a protocol mismatch", async () => {
   }
 });
 
+test("a server does not start with a token that could be guessed", async () => {
+  const machine = ownMachine();
+  const refusal = (place: string) => ({ code: 2, stderr: expect.stringContaining(`${place} must hold 16 or more`) });
+  const serve = (env = {}) => machine.run(["serve", "--port", "0"], { env });
+  for (const name of ["AGENT_ADMIN_TOKEN", "AGENT_RUNNER_TOKEN"])
+    expect(await serve({ [name]: "fifteen-letters" })).toMatchObject(refusal(name));
+  writeFiles(machine.home, { "server/admin-token": "\n" });
+  expect(await serve()).toMatchObject(refusal("admin-token"));
+});
+
 test("a wrong token, or a server that is not there, is named", async () => {
   const cluster = new Cluster();
   onTestFinished(() => cluster.close());
