@@ -5,7 +5,7 @@ import { connect } from "../connect.ts";
 import { readTasks } from "../eval/read.ts";
 import { describeOutcome, printComparison, printReport } from "../eval/report.ts";
 import { openResults, type Result, readResults } from "../eval/results.ts";
-import { digestOf, evaluate, type RunOptions, settingsOf } from "../eval/run.ts";
+import { configDigestOf, digestOf, evaluate, type RunOptions, settingsOf } from "../eval/run.ts";
 import { compare, totalsOf } from "../eval/score.ts";
 import type { Task } from "../eval/task.ts";
 import { exitCodes, UsageError } from "../exit.ts";
@@ -46,7 +46,9 @@ async function modelOf({ model, reference, remote }: Options): Promise<string | 
 
 /** Gives a result for each task, unless it is interrupted. */
 async function runAll(tasks: Task[], out: string, options: Options): Promise<Result[]> {
-  const { earlier, add } = openResults(out, settingsOf(options));
+  const { own, ...config } = await loadConfig(agentHome());
+  const configDigest = configDigestOf(config);
+  const { earlier, add } = openResults(out, settingsOf(options), configDigest);
   const done = new Map<string, Result>();
   for (const task of tasks) {
     const result = earlier.get(task.id);
@@ -63,7 +65,7 @@ async function runAll(tasks: Task[], out: string, options: Options): Promise<Res
   const work = async () => {
     for (const task of queue) {
       if (signal.aborted) return;
-      const result = await evaluate(task, { ...options, client, signal });
+      const result = await evaluate(task, { ...options, client, signal, configDigest });
       if (signal.aborted && result.outcome === "not_run") return;
       add(result);
       done.set(task.id, result);

@@ -11,6 +11,8 @@ export const Result = z.object({
   digest: z.string(),
   /** The options that could change the outcome. */
   settings: z.record(z.string(), z.unknown()),
+  /** A digest of the user's config, as far as it could change the outcome. */
+  config: z.string().optional(),
   outcome: z.enum(["verified", "unverified", "not_run"]),
   /** Why it could not run: a verdict, or the reason that the run ended with. */
   cause: z.string().optional(),
@@ -61,7 +63,7 @@ function endLastLine(file: string): void {
 }
 
 /** Opens the file that an evaluation writes to, and gives what it already has. */
-export function openResults(file: string, settings: Result["settings"]) {
+export function openResults(file: string, settings: Result["settings"], config?: string) {
   if (statSync(file, { throwIfNoEntry: false })?.isFile() === false)
     throw new UsageError(`${file} is not a plain file. Give --out a name like results.jsonl.`);
   mkdirSync(dirname(file), { recursive: true });
@@ -71,6 +73,11 @@ export function openResults(file: string, settings: Result["settings"]) {
   if (other)
     throw new UsageError(
       `${file} has results for other settings: ${JSON.stringify(other.settings)}. Give those to resume it, or another --out.`,
+    );
+  // What could not run is tried again, often after mending the config.
+  if ([...earlier.values()].some((each) => each.outcome !== "not_run" && each.config && each.config !== config))
+    throw new UsageError(
+      `Your config has changed since ${file} was written. Change it back to resume, or give another --out.`,
     );
   endLastLine(file);
   return { earlier, add: (result: Result) => appendFileSync(file, `${JSON.stringify(result)}\n`, { flush: true }) };

@@ -3,10 +3,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Client } from "../../protocol/client.ts";
 import { messageOf } from "../../protocol/errors.ts";
+import { isObject } from "../../protocol/is-object.ts";
 import type { RepairRequest } from "../../protocol/repair.ts";
 import { sha256Of } from "../../protocol/sha256.ts";
 import { layer, projectPart } from "../config/layers.ts";
 import { loadConfig } from "../config/load.ts";
+import type { Config } from "../config/schema.ts";
 import { agentHome } from "../home.ts";
 import { type RepairOptions, type RepairResult, runRepair } from "../repair/run.ts";
 import { Effort } from "./effort.ts";
@@ -24,6 +26,7 @@ export interface RunOptions
 interface Run extends RunOptions {
   client: Client;
   signal: AbortSignal;
+  configDigest: string;
 }
 
 export const settingsOf = ({ reference, model, image, attempts, rounds, runs, maxCost, maxTokens }: RunOptions) => ({
@@ -36,6 +39,13 @@ export const settingsOf = ({ reference, model, image, attempts, rounds, runs, ma
   max_cost_micros: maxCost,
   max_tokens: maxTokens,
 });
+
+const inKeyOrder = (_key: string, value: unknown) =>
+  isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+
+/** The model is among the settings, and the other keys that are left out never reach a run. */
+export const configDigestOf = ({ model, server, webhooks, kubernetes, github, ui, cache, ...config }: Config) =>
+  sha256Of(JSON.stringify(config, inKeyOrder)).slice(0, 16);
 
 /** Where a commit is fetched from does not change it. */
 export const digestOf = ({ base, ...task }: Task) =>
@@ -58,7 +68,7 @@ export function endingOf({ status, reason, error, verdict, repair }: RepairResul
 
 async function repairTask(task: Task, root: string, run: Run, onEvent: RepairOptions["onEvent"]) {
   const { check, timeout: seconds, reports, protect } = task;
-  const { reference, attempts, rounds, runs, ...options } = run;
+  const { reference, attempts, rounds, runs, configDigest, ...options } = run;
   if (reference && !task.reference) throw new Error("It has no reference fix. Add one under `reference`.");
   const patch = reference && task.reference ? bytesOf(task.reference).toString("base64") : undefined;
   await layOut(task, root, run.signal);
@@ -95,6 +105,7 @@ export async function evaluate(task: Task, run: Run): Promise<Result> {
     task: task.id,
     digest: digestOf(task),
     settings: settingsOf(run),
+    config: run.configDigest,
     ...ending,
     session: ran?.session_id,
     model,

@@ -67,6 +67,10 @@ describe("agent eval", { timeout: 180_000 }, () => {
     expect(again.stdout).toMatch(/Verified 1 of 2 tasks \(50%\)[\s\S]*Nothing regressed/);
     expect(again.code).toBe(0);
 
+    const env = { AGENT_IMAGE: "drydock/other" };
+    const changed = await machine.run(["eval", set, ...QUICK, ...same], { env });
+    expect(changed).toMatchObject({ code: 2, stderr: expect.stringContaining("Your config has changed") });
+
     scripts.solved = [answer("It is fixed.")];
     const worse = await machine.run(["eval", set, ...QUICK, "--only", "solved", "--baseline", results_file]);
     expect(worse.stdout).toContain("Regressed: solved");

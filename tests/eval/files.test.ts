@@ -6,7 +6,7 @@ import { parse, stringify } from "yaml";
 import { layOut } from "../../cli/eval/lay-out.ts";
 import { readTasks } from "../../cli/eval/read.ts";
 import { openResults, type Result, readResults } from "../../cli/eval/results.ts";
-import { endingOf } from "../../cli/eval/run.ts";
+import { configDigestOf, endingOf } from "../../cli/eval/run.ts";
 import { compare, totalsOf } from "../../cli/eval/score.ts";
 import { bytesOf, TaskFile, textOfTask, written } from "../../cli/eval/task.ts";
 import { scratch } from "../support/agent.ts";
@@ -75,6 +75,22 @@ describe("a results file", () => {
     const file = join(root, "half.jsonl");
     writeFileSync(file, `${JSON.stringify(result("a", "verified"))}\n{"task":"b","dig`);
     expect([...readResults(file).keys()]).toEqual(["a"]);
+  });
+
+  it("is not resumed with a config that could give other results", () => {
+    const file = join(root, "config.jsonl");
+    const config = configDigestOf({ system_prompt: "Be brief.", limits: { steps: 5, seconds: 60 } });
+    const alike = configDigestOf({
+      limits: { seconds: 60, steps: 5 },
+      ui: { plain: true },
+      system_prompt: "Be brief.",
+    });
+    const other = configDigestOf({ system_prompt: "Be brief.", limits: { steps: 6, seconds: 60 } });
+    const { settings } = result("a", "verified");
+    openResults(file, settings, other).add({ ...result("a", "not_run"), config: other });
+    openResults(file, settings, config).add({ ...result("b", "verified"), config });
+    expect(openResults(file, settings, alike).earlier.size).toBe(2);
+    expect(() => openResults(file, settings, other)).toThrow("Your config has changed");
   });
 
   it("is not resumed with other settings, and another kind of file is left as it is", () => {
