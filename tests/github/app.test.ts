@@ -57,7 +57,7 @@ beforeAll(async () => {
   cluster.server.configure({
     ca_file: join(cluster.server.root, "ca.pem"),
     policy: { egress: { presets: [], allow, credentials: [{ secret: "DEPLOY_KEY", host: ADDRESS }] } },
-    server: { github_app: APP, lease_seconds: 2 },
+    server: { github_app: APP, lease_seconds: 4 },
   });
   server = await cluster.serve();
   admin = new Client({ transport: nodeTransport({ url: cluster.url }), token: () => TOKENS.AGENT_ADMIN_TOKEN });

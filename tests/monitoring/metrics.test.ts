@@ -34,7 +34,7 @@ describe.skipIf(!available("promtool"))("monitoring", () => {
     const model = await script(bash("git push --force"), last.play);
     const ports = [String(await freePort()), String(await freePort())];
     const scrape = async (port: string) => (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
-    cluster.server.configure({ server: { lease_seconds: 2 } });
+    cluster.server.configure({ server: { lease_seconds: 5 } });
     const collector = await otlpReceiver();
     onTestFinished(() => collector.close());
     const server = await cluster.serve({
