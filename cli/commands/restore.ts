@@ -14,7 +14,7 @@ import { agentHome } from "../home.ts";
 import { localPaths } from "../local/paths.ts";
 import { print } from "../output/print.ts";
 import { counted, localTime } from "../output/units.ts";
-import { markDelivered } from "../run/delivery.ts";
+import { markDelivered } from "../run/delivery-cursor.ts";
 
 function holdTarget(server: boolean): { storage: Storage; release(): void } {
   if (server) {

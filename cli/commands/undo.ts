@@ -3,8 +3,9 @@ import { connect, type RemoteOption } from "../connect.ts";
 import { findSession } from "../find-session.ts";
 import { agentHome } from "../home.ts";
 import { say } from "../output/print.ts";
-import { Delivery, isDelivered, requireSameTree } from "../run/delivery.ts";
+import { Delivery } from "../run/delivery.ts";
 import { reportDelivery } from "../run/report.ts";
+import { isDelivered, requireSameTree } from "../run/same-tree.ts";
 import { locateTree } from "../tree/locate.ts";
 
 type Options = RemoteOption & { to?: string; redo?: boolean; cwd: string };

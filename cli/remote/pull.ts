@@ -16,7 +16,7 @@ import { MERGE_BYTES } from "../../runner/sources/merge-text.ts";
 import type { PathChange } from "../../runner/toolbox/workspace/ledger.ts";
 import { download } from "../download.ts";
 import { UsageError } from "../exit.ts";
-import { type Delivered, Outcomes } from "../run/delivery.ts";
+import { type Delivered, Outcomes } from "../run/outcomes.ts";
 import { type Archive, withArchive } from "../timeline/archive.ts";
 import { netChanges } from "../timeline/net-changes.ts";
 import { listTree } from "../timeline/patch.ts";

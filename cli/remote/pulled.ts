@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "
 import { dirname, join } from "node:path";
 import type { StoredEvent } from "../../protocol/events.ts";
 import { advanceWorkspace, foldWorkspace } from "../../protocol/workspace-state.ts";
-import { deliveredThrough } from "../run/delivery.ts";
+import { deliveredThrough } from "../run/delivery-cursor.ts";
 import type { Tree } from "../tree/locate.ts";
 
 /** How much of a session a directory has. Both counts mean the same after the session has moved. */

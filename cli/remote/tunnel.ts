@@ -12,7 +12,7 @@ import { connect, type RemoteOption } from "../connect.ts";
 import { findSession } from "../find-session.ts";
 import { agentHome } from "../home.ts";
 import { say } from "../output/print.ts";
-import { requireSameTree } from "../run/delivery.ts";
+import { requireSameTree } from "../run/same-tree.ts";
 import { locateTree } from "../tree/locate.ts";
 
 /** The sandbox is gone through nobody's wish, so another tunnel may well find one. */

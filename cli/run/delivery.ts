@@ -1,76 +1,20 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
 import type { Client } from "../../protocol/client.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import type { EventOf, StreamEvent } from "../../protocol/events.ts";
 import { readLog } from "../../protocol/history.ts";
 import { advanceRepair, type RepairOutcome, underWay } from "../../protocol/repair-outcome.ts";
-import type { Session } from "../../protocol/sessions.ts";
 import { download, isDamage } from "../download.ts";
-import { UsageError } from "../exit.ts";
-import { type Applied, openTreeWriter, type Reported, type TreeWriter } from "../tree/apply.ts";
+import { openTreeWriter, type TreeWriter } from "../tree/apply.ts";
 import type { Tree } from "../tree/locate.ts";
 import { shown } from "../tree/paths.ts";
-
-/** The paths that did not simply arrive, and the branch that holds the model's commits. */
-export type Delivered = Omit<Applied, "written"> & { branch?: string };
+import { deliveredThrough, markDelivered } from "./delivery-cursor.ts";
+import { type Delivered, Outcomes } from "./outcomes.ts";
 
 interface DeliveryParts {
   client: Client;
   home: string;
   session: string;
   tree: Tree;
-}
-
-/** Whether a session works in step with a directory of this machine. The result of any other is a patch. */
-export const isDelivered = ({ workspace, forked_from }: Session, remote: string | undefined) =>
-  workspace.kind === "tree" && !remote && !forked_from;
-
-export function requireSameTree({ id, workspace }: Session, tree: Tree | undefined): Tree | undefined {
-  if (workspace.kind !== "tree" || workspace.key === tree?.source.key) return tree;
-  throw new UsageError(
-    `Session ${id} works on another directory (${workspace.name}). Run this there, or name it with --cwd.`,
-  );
-}
-
-const cursorOf = (home: string, session: string) => join(home, "local", "delivered", session);
-
-export function deliveredThrough(home: string, session: string): number {
-  const cursor = cursorOf(home, session);
-  return existsSync(cursor) ? Number(readFileSync(cursor, "utf8")) : 0;
-}
-
-export function markDelivered(home: string, session: string, seq: number): void {
-  const cursor = cursorOf(home, session);
-  const exists = existsSync(cursor);
-  if (!exists) mkdirSync(dirname(cursor), { recursive: true });
-  // Overwritten in place at one width, so that a kill cannot leave it empty.
-  writeFileSync(cursor, String(seq).padStart(16), { flag: exists ? "r+" : "w" });
-}
-
-/** What became of each path, over several changesets. */
-export class Outcomes {
-  private readonly byPath = new Map<string, { kind: keyof Applied; reported: Reported }>();
-
-  get files(): number {
-    return this.byPath.size;
-  }
-
-  note(applied: Applied): void {
-    for (const kind of ["written", "merged", "conflicts", "held", "refused"] as const) {
-      for (const reported of applied[kind]) {
-        // Conflict markers stay in a file through later clean merges.
-        if (kind === "merged" && this.byPath.get(reported.path)?.kind === "conflicts") continue;
-        this.byPath.set(reported.path, { kind, reported });
-      }
-    }
-  }
-
-  summary(): Delivered {
-    const of = (wanted: keyof Applied) =>
-      [...this.byPath.values()].flatMap(({ kind, reported }) => (kind === wanted ? reported : []));
-    return { merged: of("merged"), conflicts: of("conflicts"), held: of("held"), refused: of("refused") };
-  }
 }
 
 /** Brings a local session's changes into the user's directory, step by step, and remembers how far it has got. */

@@ -3,7 +3,7 @@ import { print, printJson, say } from "../output/print.ts";
 import { counted } from "../output/units.ts";
 import { naming } from "../remote/naming.ts";
 import type { Reported } from "../tree/apply.ts";
-import type { Delivered } from "./delivery.ts";
+import type { Delivered } from "./outcomes.ts";
 import type { TaskOptions, TaskResult } from "./task.ts";
 
 const LISTED = 20;

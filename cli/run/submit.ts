@@ -16,6 +16,7 @@ import type { Tree } from "../tree/locate.ts";
 import { modeIn } from "./mode.ts";
 import { once } from "./once.ts";
 import { reportDelivery } from "./report.ts";
+import { isDelivered, requireSameTree } from "./same-tree.ts";
 import type { TaskOptions } from "./task.ts";
 
 export interface Submission {
@@ -108,10 +109,7 @@ async function start(text: string, parts: SubmitParts): Promise<Submission> {
 /** A local session takes the directory as it now is. A remote one, a fork or a running one keeps its own files. */
 async function followUp(text: string, prefix: string, parts: SubmitParts): Promise<Submission> {
   const { client, options } = parts;
-  const [session, { Delivery, isDelivered, requireSameTree }] = await Promise.all([
-    findSession(client, prefix),
-    import("./delivery.ts"),
-  ]);
+  const [session, { Delivery }] = await Promise.all([findSession(client, prefix), import("./delivery.ts")]);
   const { id, status, last_seq } = session;
   const directory = isDelivered(session, options.remote) ? requireSameTree(session, parts.tree) : undefined;
   const tree = isActive(status) || options.keepsFiles ? undefined : directory;

@@ -16,9 +16,9 @@ import { printJson } from "../output/print.ts";
 import { ProgressView } from "../output/progress.ts";
 import { locateTree } from "../tree/locate.ts";
 import { ApprovalPrompt } from "./approval-prompt.ts";
-import type { Delivered } from "./delivery.ts";
 import { explainWait } from "./explain-wait.ts";
 import { catchInterrupts } from "./interrupts.ts";
+import type { Delivered } from "./outcomes.ts";
 import { type Submission, submit } from "./submit.ts";
 import { inTrace } from "./trace.ts";
 

@@ -4,7 +4,7 @@ import Libsql from "libsql";
 import { startScriptedModel } from "../../cli/demo/scripted-model.ts";
 import { localPaths } from "../../cli/local/paths.ts";
 import { readState } from "../../cli/local/state.ts";
-import { markDelivered } from "../../cli/run/delivery.ts";
+import { markDelivered } from "../../cli/run/delivery-cursor.ts";
 import { Machine } from "../support/agent.ts";
 import { succeeded } from "./checks.ts";
 import { modelEnv } from "./contestants.ts";
