@@ -1,5 +1,6 @@
 import { AgentType } from "./extensions.ts";
 import { listIn, type Markdown, type MarkdownFile, readDefinitions } from "./front-matter.ts";
+import { oneLine } from "./shorten.ts";
 
 const DESCRIPTION_LENGTH = 500;
 
@@ -20,7 +21,7 @@ function agentIn({ fields, body }: Markdown, path: string): AgentType {
   if (typeof description !== "string" || !description.trim()) throw new Error("its front matter has no `description`");
   const { data, error } = AgentType.safeParse({
     name: String(name),
-    description: description.trim().replace(/\s+/g, " ").slice(0, DESCRIPTION_LENGTH).toWellFormed(),
+    description: oneLine(description).slice(0, DESCRIPTION_LENGTH).toWellFormed(),
     instructions: body,
     // `Bash(git diff)` names no tool, so it allows none; as a denial it takes the whole tool.
     tools: listIn(fields.tools)?.map(toolNamed),

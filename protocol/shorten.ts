@@ -4,3 +4,5 @@ export const cutAfter = (text: string, most: number) =>
 
 /** At most `width` characters, the ellipsis included. */
 export const fittedTo = (text: string, width: number) => (text.length > width ? cutAfter(text, width - 1) : text);
+
+export const oneLine = (text: string) => text.replace(/\s+/g, " ").trim();

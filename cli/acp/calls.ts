@@ -2,7 +2,7 @@ import type { ToolCall as Shown, ToolCallContent, ToolKind } from "@agentclientp
 import { spelledOut } from "../../protocol/active-text.ts";
 import type { EventOf, ToolCall } from "../../protocol/events.ts";
 import { argumentsOf, callIntent } from "../../protocol/intent.ts";
-import { cutAfter } from "../../protocol/shorten.ts";
+import { cutAfter, oneLine } from "../../protocol/shorten.ts";
 import { fenced } from "../../protocol/transcript.ts";
 import { parsePatch } from "../../runner/tools/files/patch/parse.ts";
 import type { Paths } from "./paths.ts";
@@ -75,9 +75,7 @@ export function showCall(call: ToolCall, paths: Paths, readsDisk: boolean): Show
   }
   if (call.name === "read") lines.set(given("path"), /^\d{1,9}$/.test(given("offset")) ? +given("offset") : undefined);
 
-  const title = spelledOut(`${verb} ${target || [...lines.keys()].join(", ")}`)
-    .replace(/\s+/g, " ")
-    .trim();
+  const title = oneLine(spelledOut(`${verb} ${target || [...lines.keys()].join(", ")}`));
   return {
     toolCallId: call.id,
     title: cutAfter(title, TITLE_LENGTH),

@@ -1,5 +1,5 @@
 import { stringify } from "yaml";
-import { oneLine } from "../../runner/engine/progress.ts";
+import { printableLine } from "../../runner/engine/progress.ts";
 import { findContainer } from "./container.ts";
 import { Folder } from "./folder.ts";
 import { gradle, maven } from "./java.ts";
@@ -71,7 +71,7 @@ const joined = (parts: Part[], commandOf: (part: Part) => string | undefined) =>
     .join(" && ");
 
 /** Text from the repository stays on its line. */
-const comment = (text: string) => `# ${oneLine(text).slice(0, 500).toWellFormed()}\n`;
+const comment = (text: string) => `# ${printableLine(text).slice(0, 500).toWellFormed()}\n`;
 const setting = (why: string, value: object) => `${comment(why)}${stringify(value, { lineWidth: 0 })}`;
 
 /** The text of a config for the repository at `path`. Nothing in the repository is run. */

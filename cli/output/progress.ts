@@ -1,31 +1,25 @@
 import type { StreamEvent, ToolCall } from "../../protocol/events.ts";
 import { unwrapCall } from "../../protocol/on-demand.ts";
 import { describeRepair } from "../../protocol/repair-outcome.ts";
-import { fittedTo } from "../../protocol/shorten.ts";
+import { fittedTo, oneLine } from "../../protocol/shorten.ts";
 import { remarkOnWork } from "../../protocol/work-remarks.ts";
 import { inert, say } from "./print.ts";
 
 const FAILURE_LINES = 4;
 
-function oneLine(text: string, width: number): string {
-  const flat = text
-    .slice(0, width * 4)
-    .trim()
-    .replace(/\s+/g, " ");
-  return fittedTo(flat, width);
-}
+const fittedLine = (text: string, width: number) => fittedTo(oneLine(text.slice(0, width * 4)), width);
 
 export function describeCall(call: ToolCall): string {
   const { name, arguments: json } = unwrapCall(call);
   try {
     const { description, command, pattern, path, id, query } = JSON.parse(json);
-    return `${name} ${oneLine(String(command ?? pattern ?? path ?? id ?? description ?? query ?? ""), 160)}`.trimEnd();
+    return `${name} ${fittedLine(String(command ?? pattern ?? path ?? id ?? description ?? query ?? ""), 160)}`.trimEnd();
   } catch {
     return name;
   }
 }
 
-const indented = (lines: string[]) => lines.map((line) => `    ${oneLine(line, 300)}`);
+const indented = (lines: string[]) => lines.map((line) => `    ${fittedLine(line, 300)}`);
 
 function linesOf(event: StreamEvent): string[] {
   switch (event.type) {

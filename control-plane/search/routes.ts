@@ -4,7 +4,7 @@ import { auditWrite } from "../audit/record.ts";
 import { visibleTo } from "../identity/rights.ts";
 import type { Plane } from "../plane.ts";
 import { describeSession, fromRow } from "../sessions/record.ts";
-import { oneLine } from "../sessions/title.ts";
+import { storableLine } from "../sessions/title.ts";
 import { type Matches, sessionWords } from "../store/full-text.ts";
 import { fewSeenBy } from "./few.ts";
 import { termsOf } from "./words.ts";
@@ -45,7 +45,7 @@ export const searchRoutes = ({ database, sessions, indexer, prompts }: Plane) =>
 
     async "PUT /v1/sessions/{session}/title"({ caller, params, body, session: read }) {
       const { project } = await read();
-      const title = oneLine((await prompts.redact(project, { text: body.title })).text);
+      const title = storableLine((await prompts.redact(project, { text: body.title })).text);
       await sessions.change(params.session, ({ tx, session, writes }) => {
         if (session.title === title) return;
         session.title = title;

@@ -1,3 +1,4 @@
+import { oneLine } from "../../protocol/shorten.ts";
 import { storableText } from "../../protocol/storage.ts";
 import type { SessionRecord } from "./record.ts";
 
@@ -6,7 +7,7 @@ const LONGEST = 60;
 const SHORTEST_SENTENCE = 16;
 const LOOKED_AT = 2000;
 
-export const oneLine = (text: string) => storableText(text).replace(/\s+/g, " ").trim();
+export const storableLine = (text: string) => oneLine(storableText(text));
 
 const withoutMarkup = (line: string) =>
   line
@@ -38,7 +39,7 @@ export function titleOf(prompt: string): string {
   const start = prompt.trimStart().slice(0, LOOKED_AT);
   const prose = start.replace(/^ *(```|~~~).*$[\s\S]*?^ *\1.*$/gm, "");
   const lines = `${prose}\n${start}`.split(/[\r\n]/).filter((line) => !/^ *(```|~~~)[\w-]*$/.test(line));
-  const line = oneLine(withoutMarkup(lines.find((each) => /[\p{L}\p{N}]/u.test(each)) ?? start));
+  const line = storableLine(withoutMarkup(lines.find((each) => /[\p{L}\p{N}]/u.test(each)) ?? start));
   const ends = [...line.matchAll(/(?<!\b(e\.g|i\.e|vs|etc))[.?!](?= )|[。？！]/g)];
   const end = ends.find(({ index }) => Buffer.byteLength(line.slice(0, index)) >= SHORTEST_SENTENCE);
   return shorten(line.slice(0, end && end.index + 1).replace(/(?<=[^.\s])[.:。：]$/, ""));

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { extensionLimits, isDefinitionFile } from "../extension-files.ts";
 import type { Skills } from "../extensions.ts";
 import { readMarkdown } from "../front-matter.ts";
-import { cutAfter } from "../shorten.ts";
+import { cutAfter, oneLine } from "../shorten.ts";
 import { type Entry, foldersIn, type Place, TOO_MUCH } from "./place.ts";
 import { namedIn, type Part } from "./plugins.ts";
 import { SKILL_INDEX, type SkillEntry } from "./skill-text.ts";
@@ -20,7 +20,7 @@ export interface Invocable extends SkillEntry {
 
 const NAME = /^[\p{L}\p{N}][\p{L}\p{N}_.:-]{0,99}$/u;
 const isYes = (value: unknown) => /^(true|yes)$/i.test(String(value));
-const oneLine = (text: string) => text.trim().replace(/\s+/g, " ").slice(0, 1024).toWellFormed();
+const brief = (text: string) => oneLine(text).slice(0, 1024).toWellFormed();
 
 function invocableIn(text: string, path: string, kind: Invocable["kind"], part: Part, usualName: string): Invocable {
   const { fields, body } = readMarkdown(text);
@@ -28,7 +28,7 @@ function invocableIn(text: string, path: string, kind: Invocable["kind"], part: 
   const own = kind === "skill" && NAME.test(String(fields.name ?? "")) ? String(fields.name) : usualName;
   if (!NAME.test(own)) throw new Error("its name must be at most 100 letters, digits and hyphens");
   const firstLine = /[^\s#].*/.exec(body)?.[0] ?? "";
-  const description = oneLine(typeof fields.description === "string" ? fields.description : firstLine);
+  const description = brief(typeof fields.description === "string" ? fields.description : firstLine);
   if (!body && (kind === "command" || !description)) throw new Error("it has no text");
   const hint = fields["argument-hint"];
   return {
@@ -37,7 +37,7 @@ function invocableIn(text: string, path: string, kind: Invocable["kind"], part: 
     description,
     path,
     // `[file]` reads as a YAML list.
-    hint: hint === undefined ? undefined : oneLine(Array.isArray(hint) ? `[${hint.join(", ")}]` : String(hint)),
+    hint: hint === undefined ? undefined : brief(Array.isArray(hint) ? `[${hint.join(", ")}]` : String(hint)),
     hidden: isYes(fields["disable-model-invocation"]) || undefined,
     unlisted: /^(false|no)$/i.test(String(fields["user-invocable"])) || undefined,
   };

@@ -1,6 +1,6 @@
 import { DrydockError } from "../../protocol/errors.ts";
 import { cutAfter } from "../../protocol/shorten.ts";
-import { oneLine } from "../engine/progress.ts";
+import { printableLine } from "../engine/progress.ts";
 import { buildLimits } from "./limits.ts";
 
 export interface Heredoc {
@@ -62,7 +62,7 @@ export function readInstruction(text: string, place: string): Instruction {
     name,
     value,
   ]);
-  const shown = oneLine(text);
+  const shown = printableLine(text);
   const label = `${place}, ${cutAfter(shown, LABEL_LENGTH)}`;
   return { label, keyword: keyword.toUpperCase(), flags, rest, heredocs: [] };
 }

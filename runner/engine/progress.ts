@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline";
+import { oneLine } from "../../protocol/shorten.ts";
 
 /** Takes one line for a person who is waiting. */
 export type OnProgress = (line: string) => void;
@@ -34,4 +35,4 @@ export function throttled(onProgress: OnProgress, milliseconds = 2000): OnProgre
 }
 
 /** Makes text from a registry or a build fit to show as one line. */
-export const oneLine = (text: string) => text.replace(/[\p{Cc}\s]+/gu, " ").trim();
+export const printableLine = (text: string) => oneLine(text.replace(/\p{Cc}/gu, " "));

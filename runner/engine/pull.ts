@@ -2,7 +2,7 @@ import type Docker from "dockerode";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
 import { loginFor } from "./credentials.ts";
 import { statusOf } from "./failures.ts";
-import { engineMessages, type OnProgress, oneLine, throttled } from "./progress.ts";
+import { engineMessages, type OnProgress, printableLine, throttled } from "./progress.ts";
 
 const megabytes = (bytes: number) => Math.round(bytes / 1e6);
 
@@ -55,7 +55,7 @@ export async function pullImage(
 
 function pullFailure(reference: string, cause: unknown, advice: string) {
   const statusCode = statusOf(cause);
-  const reason = oneLine(messageOf(cause).replace(/^\(HTTP code \d+\).*? - /, "")).slice(0, 1000);
+  const reason = printableLine(messageOf(cause).replace(/^\(HTTP code \d+\).*? - /, "")).slice(0, 1000);
   const failed = `The image ${reference} could not be pulled: ${reason}.`;
   if (statusCode === 400 || /invalid reference format/.test(reason)) {
     return new DrydockError("invalid", `${failed} Write it as name:tag or name@sha256:digest.`, { cause });

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import type Docker from "dockerode";
 import { DrydockError, messageOf } from "../../protocol/errors.ts";
-import { engineMessages, type OnProgress, oneLine, throttled } from "../engine/progress.ts";
+import { engineMessages, type OnProgress, printableLine, throttled } from "../engine/progress.ts";
 import { pullImage } from "../engine/pull.ts";
 import { shippedFile } from "../installation.ts";
 import { type Base, baseIdentity, ensureBase } from "./base.ts";
@@ -102,7 +102,7 @@ export async function buildImage(docker: Docker, build: Build, onProgress: OnPro
       },
     );
     for await (const message of engineMessages(stream)) {
-      const text = oneLine(stripVTControlCharacters(message.stream ?? ""));
+      const text = printableLine(stripVTControlCharacters(message.stream ?? ""));
       if (!text || /^(--->|Removing intermediate)/.test(text)) continue;
       output = `${output}\n${text}`.slice(-1500);
       report(`${building}: ${text.slice(0, 100)}`);
@@ -110,7 +110,7 @@ export async function buildImage(docker: Docker, build: Build, onProgress: OnPro
   } catch (cause) {
     throw new DrydockError(
       "unavailable",
-      `The ${name} image could not be built: ${oneLine(messageOf(cause))}. It needs disk space, a Debian base with ` +
+      `The ${name} image could not be built: ${printableLine(messageOf(cause))}. It needs disk space, a Debian base with ` +
         `Node 20.19 or later (AGENT_BASE_IMAGE), and a way to that base's package mirror. The build ended with:\n${output.trim()}`,
       { cause },
     );

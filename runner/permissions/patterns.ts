@@ -1,3 +1,4 @@
+import { oneLine } from "../../protocol/shorten.ts";
 import { HOLE, programOf, type SimpleCommand, withoutSystemFolder } from "./shell/script.ts";
 
 /** `*` stands for any text. No regular expression is built, so no pattern can make this slow. */
@@ -15,8 +16,6 @@ export function matchesPattern(pattern: string, text: string): boolean {
   return text.length - last.length >= at && text.endsWith(last);
 }
 
-const tidy = (pattern: string) => pattern.trim().replace(/\s+/g, " ");
-
 /** A last ` *` also stands for no arguments at all. */
 const matchesCommand = (pattern: string, text: string) =>
   matchesPattern(pattern, text) || (pattern.endsWith(" *") && matchesPattern(pattern.slice(0, -2), text));
@@ -32,15 +31,15 @@ export type Spellings = ReturnType<typeof spellingsOf>;
 
 /** For an allow rule: the command is exactly what the pattern says. */
 export const covers = (pattern: string, { exact }: Spellings) =>
-  exact.some((text) => matchesCommand(tidy(pattern), text));
+  exact.some((text) => matchesCommand(oneLine(pattern), text));
 
 /** For a deny or ask rule: wherever the program lives, and whatever arguments follow. */
 export const catches = (pattern: string, { loose }: Spellings) =>
-  loose.some((text) => matchesCommand(`${tidy(pattern)} *`, text) || matchesCommand(tidy(pattern), text));
+  loose.some((text) => matchesCommand(`${oneLine(pattern)} *`, text) || matchesCommand(oneLine(pattern), text));
 
 /** Whether the command's expansions could turn it into one that the pattern catches. */
 export function mayCatch(pattern: string, { loose }: Spellings): boolean {
-  const [fixed = ""] = `${tidy(pattern)} `.split("*");
+  const [fixed = ""] = `${oneLine(pattern)} `.split("*");
   return loose.some((text) => {
     const known = text.slice(0, text.indexOf(HOLE));
     return text.includes(HOLE) && (fixed.startsWith(known) || known.startsWith(fixed));

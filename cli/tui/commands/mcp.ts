@@ -1,12 +1,13 @@
 import { readLog } from "../../../protocol/history.ts";
 import type { McpReport } from "../../../protocol/mcp/servers.ts";
+import { oneLine } from "../../../protocol/shorten.ts";
 import { McpReports } from "../../mcp/reports.ts";
 import { inert } from "../../output/print.ts";
 import type { App } from "../app.ts";
 import { t } from "../language.ts";
 import type { SlashCommand } from "./list.ts";
 
-const oneLine = (text: string) => inert(text).replace(/\s+/g, " ");
+const inertLine = (text: string) => oneLine(inert(text));
 
 /** The runner fetches the prompt, so the line is sent as it is. */
 export const promptCommands = (reports: McpReports): SlashCommand[] =>
@@ -16,7 +17,7 @@ export const promptCommands = (reports: McpReports): SlashCommand[] =>
       .filter(({ name }) => /^[\w.:-]+$/.test(name))
       .map(({ name, about }) => ({
         name,
-        about: () => oneLine(about),
+        about: () => inertLine(about),
         run: (app, typed) => app.send(`/${name} ${typed}`),
       })),
   );
@@ -38,7 +39,7 @@ async function allReports(app: App): Promise<McpReports> {
 }
 
 function statusOf({ status, error = "", tools, prompts = [], resources = [] }: McpReport, isActive: boolean): string {
-  if (status === "failed") return t(`failed: ${oneLine(error)}`, `出错：${oneLine(error)}`);
+  if (status === "failed") return t(`failed: ${inertLine(error)}`, `出错：${inertLine(error)}`);
   const state = status === "ready" && isActive ? t("running", "运行中") : t("idle", "空闲");
   if (tools === undefined) return state;
   return t(

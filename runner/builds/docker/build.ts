@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from "node:util";
 import type Docker from "dockerode";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import { MiB } from "../../../protocol/limits.ts";
-import { oneLine, throttled } from "../../engine/progress.ts";
+import { printableLine, throttled } from "../../engine/progress.ts";
 import type { Surroundings } from "../../sandbox/docker/hardening.ts";
 import { putFiles, removeContainer } from "../../sandbox/docker/resources.ts";
 import type { ToolboxSettings } from "../../sandbox/toolbox.ts";
@@ -25,7 +25,7 @@ export interface Workshop {
 const linesOf = (output: Buffer) =>
   stripVTControlCharacters(output.toString())
     .split(/[\r\n]/)
-    .map(oneLine)
+    .map(printableLine)
     .filter(Boolean);
 
 /**
@@ -111,7 +111,7 @@ export class Build {
     } catch (cause) {
       const ending = linesOf(output).slice(-SHOWN_LINES);
       const message = [
-        `The build failed at ${step.label}: ${oneLine(messageOf(signal.reason ?? cause)).replace(/\.$/, "")}.`,
+        `The build failed at ${step.label}: ${printableLine(messageOf(signal.reason ?? cause)).replace(/\.$/, "")}.`,
         ...(ending.length > 0 ? ["Its output ended with:", ...ending.map((line) => `    ${line}`)] : []),
         ...egress.takeRefusals(),
         "Correct the step, or start a session with --image to work without the build.",

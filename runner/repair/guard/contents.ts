@@ -1,3 +1,4 @@
+import { oneLine } from "../../../protocol/shorten.ts";
 import { type FileChange, textOf } from "../base.ts";
 import type { GuardParts } from "./guard.ts";
 import type { Held } from "./manifests.ts";
@@ -20,7 +21,7 @@ const PYTEST_SETTINGS = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"]
 /** Each with the output that it expects. */
 const examplesIn = (text = "") =>
   [...text.matchAll(/^[ \t]*>>> .*(?:\r?\n(?![ \t]*(?:>>>|"""|'''|```|\r?$)).*)*/gm)].map(([example]) =>
-    example.replace(/\s+/g, " ").trim(),
+    oneLine(example),
   );
 
 /** A file that declares tests is one. So is a file that loses a doctest, where those are run. */

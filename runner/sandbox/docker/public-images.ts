@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type Docker from "dockerode";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import { sha256Of } from "../../../protocol/sha256.ts";
-import { oneLine } from "../../engine/progress.ts";
+import { printableLine } from "../../engine/progress.ts";
 
 /** Which of the engine's images anybody could pull. Each is asked about once, and remembered in an empty file. */
 export class PublicImages {
@@ -31,7 +31,7 @@ export class PublicImages {
       .getImage(digest)
       .distribution()
       .catch((cause) => {
-        const reason = oneLine(messageOf(cause)).slice(0, 300);
+        const reason = printableLine(messageOf(cause)).slice(0, 300);
         throw new DrydockError("forbidden", `Its registry did not show it without a login: ${reason}.`, { cause });
       });
     await this.remember(digest);

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import { loginFor } from "../../engine/credentials.ts";
-import { type OnProgress, oneLine } from "../../engine/progress.ts";
+import { type OnProgress, printableLine } from "../../engine/progress.ts";
 import { shippedName } from "../../images/shipped.ts";
 import { unlessAborted } from "../../unless-aborted.ts";
 import { checkReference } from "../allowed-images.ts";
@@ -15,7 +15,7 @@ import type { KubernetesSettings } from "./settings.ts";
 /** Asking takes a pod, or a registry's time, so what a tag means is believed for this long. */
 const REMEMBERED_MS = 10 * 60_000;
 
-const reasonOf = (error: unknown) => oneLine(messageOf(error)).slice(0, 300);
+const reasonOf = (error: unknown) => printableLine(messageOf(error)).slice(0, 300);
 
 /** Pins images with no engine. A node is asked, since it may have logins and mirrors that the runner has not. */
 export class Images {

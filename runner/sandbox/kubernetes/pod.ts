@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { V1ContainerStatus, V1Pod } from "@kubernetes/client-node";
 import { DrydockError } from "../../../protocol/errors.ts";
 import { MiB } from "../../../protocol/limits.ts";
-import { oneLine } from "../../engine/progress.ts";
+import { printableLine } from "../../engine/progress.ts";
 import type { PodApi } from "./api.ts";
 import { LAUNCH, NODE_ANSWERED, WRONG_ANSWER } from "./gate.ts";
 
@@ -31,7 +31,7 @@ const statusesOf = ({ status }: V1Pod) => [
   ...(status?.containerStatuses ?? []),
 ];
 const endOf = ({ state, lastState }: V1ContainerStatus) => state?.terminated ?? lastState?.terminated;
-const shortly = (text = "") => oneLine(text).slice(-500);
+const shortly = (text = "") => printableLine(text).slice(-500);
 
 /** Throws what keeps a pod from ever starting. */
 function refuseIfStuck(pod: V1Pod): void {

@@ -1,5 +1,6 @@
 import { DomUtils, parseDocument } from "htmlparser2";
 import { z } from "zod";
+import { oneLine } from "../../../protocol/shorten.ts";
 import type { SearchProvider } from "../../../protocol/web-search.ts";
 import type { ToolContext, ToolOutput } from "../tool.ts";
 import { webLimits } from "./limits.ts";
@@ -106,7 +107,7 @@ export async function search(
   );
   if (answer.status !== 200)
     throw new Error(`${provider} answered ${answer.status}. ${adviceFor(provider, answer.status)}`);
-  const line = (given: string) => given.slice(0, webLimits.excerptCharacters).replace(/\s+/g, " ").trim();
+  const line = (given: string) => oneLine(given.slice(0, webLimits.excerptCharacters));
   const listed = parsed(answer.body, service)
     .filter((result) => /^https?:\/\/\S{1,2000}$/.test(result.url))
     .slice(0, asked.count)
