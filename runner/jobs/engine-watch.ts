@@ -14,18 +14,18 @@ export class EngineWatch {
 
   constructor(private readonly parts: Pick<RunnerParts, "sandboxes" | "local" | "log">) {}
 
-  /** Aborted from the time that the engine is found to be down, until it answers again. */
+  /** Aborted from the time that the engine is found to be down, until it is back. */
   get down(): AbortSignal {
     return this.outage.signal;
   }
 
-  /** Throws the cause if the engine does not answer. */
+  /** Throws the cause if the engine cannot be used. */
   async require(): Promise<void> {
     const { sandboxes, local, log } = this.parts;
     if (local) return;
     await sandboxes.check().catch((error) => {
       if (!this.down.aborted)
-        log.warn({ cause: messageOf(error) }, "taking no jobs until the container engine answers");
+        log.warn({ cause: messageOf(error) }, "taking no jobs until the container engine can be used");
       this.outage.abort(error);
       throw error;
     });
@@ -42,6 +42,6 @@ export class EngineWatch {
     }
     if (!this.down.aborted) return;
     this.outage = new AbortController();
-    this.parts.log.info("the container engine answers; taking jobs again");
+    this.parts.log.info("the container engine can be used; taking jobs again");
   }
 }

@@ -65,7 +65,7 @@ export interface Ledger {
 /** All that is particular to one kind of container engine. */
 export interface Backend {
   ledger: Ledger;
-  /** Fails in bounded time, with the cause, unless the engine answers. */
+  /** Fails in bounded time, with the cause, unless the engine can be used. */
   ping(): Promise<void>;
   resolveImage: Sandboxes["resolveImage"];
   /** Starts `command` in a hardened container. A failure leaves no container. */

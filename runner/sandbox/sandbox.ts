@@ -100,7 +100,7 @@ export interface Sandboxes {
   seeds(): Promise<string[]>;
   /** Removes the volumes that are past the limits and not in use. */
   prune(limits: CacheLimits): Promise<Freed[]>;
-  /** Fails with the cause unless the engine answers. Like any first use, it removes what a killed runner left behind. */
+  /** Fails with the cause unless the engine is usable. Like any first use, it removes what a killed runner left behind. */
   check(): Promise<void>;
   /** Removes every container, the pool's too. */
   close(): Promise<void>;

@@ -4,7 +4,7 @@ import { DrydockError, messageOf } from "../../../protocol/errors.ts";
 import type { Builder } from "../../builds/builder.ts";
 import { dockerBuilder } from "../../builds/docker/builder.ts";
 import { refuseIfBuilt } from "../../builds/docker/built-images.ts";
-import { requireLimits } from "../../engine/cgroups.ts";
+import { type EngineInfo, missingLimits, requireLimits } from "../../engine/cgroups.ts";
 import { connectEngine } from "../../engine/connect.ts";
 import { unlessMissing } from "../../engine/failures.ts";
 import { ensureShippedImage, ensureToolboxImage, findToolboxImage } from "../../images/provide.ts";
@@ -62,8 +62,7 @@ export async function connectDockerBackend(home: string, log: SandboxLog): Promi
   );
   try {
     const [info] = await Promise.all([docker.info(), reapOrphans(docker, own), ...tidied]);
-    requireLimits(info);
-    return new DockerBackend(docker, own, home, info.NCPU);
+    return new DockerBackend(docker, own, home, info);
   } catch (error) {
     own.release();
     throw explained(error);
@@ -80,7 +79,7 @@ class DockerBackend implements Backend {
     private readonly docker: Docker,
     readonly ledger: Slot,
     private readonly home: string,
-    private readonly engineCpus: number,
+    private engine: EngineInfo,
   ) {
     this.#labels = { [labelNames.slot]: ledger.id, [labelNames.home]: home };
     this.#volumes = new Volumes(docker, this.#labels);
@@ -134,7 +133,7 @@ class DockerBackend implements Backend {
       const { layers, empty } = found
         ? { layers: found, empty: false }
         : await this.#volumes.make({ spec, image: image.Id, overlay, signal });
-      const surroundings = { image, toolbox, layers, engineCpus: this.engineCpus, labels: this.#labels };
+      const surroundings = { image, toolbox, layers, engineCpus: this.engine.NCPU, labels: this.#labels };
       const created = await this.docker.createContainer(containerOptions(spec, command, surroundings));
       container = created;
       if (empty)
@@ -158,7 +157,7 @@ class DockerBackend implements Backend {
     try {
       const image = await obtainImage(this.docker, spec.digest, silently, signal);
       const toolbox = await this.#toolboxVolume(silently);
-      const surroundings = { image, toolbox, engineCpus: this.engineCpus, labels: this.#labels };
+      const surroundings = { image, toolbox, engineCpus: this.engine.NCPU, labels: this.#labels };
       container = await this.docker.createContainer(serviceOptions(spec, command, surroundings));
       return { ...(await launch(container, image)), program: programOf(image.Config) };
     } catch (error) {
@@ -171,15 +170,14 @@ class DockerBackend implements Backend {
   builder(settings: ToolboxSettings): Builder {
     return dockerBuilder(this.docker, this.home, settings, async () => ({
       toolbox: await this.#toolboxVolume(silently),
-      engineCpus: this.engineCpus,
+      engineCpus: this.engine.NCPU,
       labels: this.#labels,
     }));
   }
 
   async ping(): Promise<void> {
-    await unlessAborted(this.docker.ping(), AbortSignal.timeout(PING_MS)).catch((error) =>
-      Promise.reject(explained(error)),
-    );
+    const usable = Promise.all([this.docker.ping(), this.#requireLimits()]);
+    await unlessAborted(usable, AbortSignal.timeout(PING_MS)).catch((error) => Promise.reject(explained(error)));
   }
 
   removeVolume(volume: string): Promise<void> {
@@ -197,7 +195,7 @@ class DockerBackend implements Backend {
   }
 
   vacant(): Backend[] {
-    return holdFreeSlots(this.home).map((slot) => new DockerBackend(this.docker, slot, this.home, this.engineCpus));
+    return holdFreeSlots(this.home).map((slot) => new DockerBackend(this.docker, slot, this.home, this.engine));
   }
 
   async close(): Promise<void> {
@@ -215,7 +213,15 @@ class DockerBackend implements Backend {
     return this.#toolbox;
   }
 
+  /** An engine that was refused is asked again, as it may have been mended. */
+  async #requireLimits(): Promise<void> {
+    if (missingLimits(this.engine).length > 0) this.engine = await this.docker.info();
+    requireLimits(this.engine);
+  }
+
+  /** Every container that runs anything needs it, and pruning does not. */
   async #provideToolbox(onProgress: OnProgress): Promise<ToolboxVolume> {
+    await this.#requireLimits();
     const image = await ensureToolboxImage(this.docker, onProgress);
     await removeOldToolboxVolumes(this.docker, image, this.home);
     return ensureToolboxVolume(this.docker, image, this.#labels);
