@@ -46,8 +46,7 @@ async function modelOf({ model, reference, remote }: Options): Promise<string | 
 
 /** Gives a result for each task, unless it is interrupted. */
 async function runAll(tasks: Task[], out: string, options: Options): Promise<Result[]> {
-  const { own, ...config } = await loadConfig(agentHome());
-  const configDigest = configDigestOf(config);
+  const configDigest = configDigestOf(await loadConfig(agentHome()));
   const { earlier, add } = openResults(out, settingsOf(options), configDigest);
   const done = new Map<string, Result>();
   for (const task of tasks) {

@@ -77,7 +77,7 @@ export function openResults(file: string, settings: Result["settings"], config?:
   // What could not run is tried again, often after mending the config.
   if ([...earlier.values()].some((each) => each.outcome !== "not_run" && each.config && each.config !== config))
     throw new UsageError(
-      `Your config has changed since ${file} was written. Change it back to resume, or give another --out.`,
+      `Your config or AGENT_IMAGE has changed since ${file} was written. Change it back to resume, or give another --out.`,
     );
   endLastLine(file);
   return { earlier, add: (result: Result) => appendFileSync(file, `${JSON.stringify(result)}\n`, { flush: true }) };

@@ -7,8 +7,7 @@ import { isObject } from "../../protocol/is-object.ts";
 import type { RepairRequest } from "../../protocol/repair.ts";
 import { sha256Of } from "../../protocol/sha256.ts";
 import { layer, projectPart } from "../config/layers.ts";
-import { loadConfig } from "../config/load.ts";
-import type { Config } from "../config/schema.ts";
+import { type LoadedConfig, loadConfig } from "../config/load.ts";
 import { agentHome } from "../home.ts";
 import { type RepairOptions, type RepairResult, runRepair } from "../repair/run.ts";
 import { Effort } from "./effort.ts";
@@ -43,9 +42,11 @@ export const settingsOf = ({ reference, model, image, attempts, rounds, runs, ma
 const inKeyOrder = (_key: string, value: unknown) =>
   isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 
-/** The model is among the settings, and the other keys that are left out never reach a run. */
-export const configDigestOf = ({ model, server, webhooks, kubernetes, github, ui, cache, ...config }: Config) =>
-  sha256Of(JSON.stringify(config, inKeyOrder)).slice(0, 16);
+/** The model is among the settings, and the other keys that are left out cannot change a result. */
+export function configDigestOf(config: LoadedConfig): string {
+  const { own, model, mode, server, webhooks, kubernetes, github, ui, cache, ...counted } = config;
+  return sha256Of(JSON.stringify(counted, inKeyOrder)).slice(0, 16);
+}
 
 /** Where a commit is fetched from does not change it. */
 export const digestOf = ({ base, ...task }: Task) =>
@@ -74,6 +75,8 @@ async function repairTask(task: Task, root: string, run: Run, onEvent: RepairOpt
   await layOut(task, root, run.signal);
   const cwd = join(root, task.directory ?? "");
   mkdirSync(cwd, { recursive: true });
+  if (configDigestOf(await loadConfig(agentHome())) !== configDigest)
+    throw new Error("Your config changed during the evaluation. Change it back, and resume.");
   // A task is trusted no more than a cloned repository, so its settings stay out of `own`.
   const loaded = await loadConfig(agentHome(), root, options);
   const config = { ...layer(loaded, { ...projectPart(task), image: task.image }), own: loaded.own };

@@ -69,12 +69,27 @@ describe("agent eval", { timeout: 180_000 }, () => {
 
     const env = { AGENT_IMAGE: "drydock/other" };
     const changed = await machine.run(["eval", set, ...QUICK, ...same], { env });
-    expect(changed).toMatchObject({ code: 2, stderr: expect.stringContaining("Your config has changed") });
+    expect(changed).toMatchObject({ code: 2, stderr: expect.stringContaining("AGENT_IMAGE has changed") });
 
     scripts.solved = [answer("It is fixed.")];
     const worse = await machine.run(["eval", set, ...QUICK, "--only", "solved", "--baseline", results_file]);
     expect(worse.stdout).toContain("Regressed: solved");
     expect(worse.code).toBe(1);
+  });
+
+  it("starts no task once the config has changed", async () => {
+    onTestFinished(() => machine.configure({}));
+    const changeConfig = () => {
+      machine.configure({ system_prompt: "Be brief." });
+      return answer();
+    };
+    Object.assign(scripts, { early: [changeConfig], late: SOLVE });
+    const set = writeTasks(machine.root, "changing", { early: {}, late: {} });
+    const { result } = await machine.run(["eval", set, ...QUICK, "--jobs", "1", "--json"]);
+    expect(result.results).toMatchObject([
+      { task: "early", outcome: "unverified" },
+      { task: "late", outcome: "not_run", detail: expect.stringContaining("Your config changed") },
+    ]);
   });
 
   it("resumes on a server after an interrupt, and counts the steps of attempts", async () => {

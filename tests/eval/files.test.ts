@@ -90,7 +90,7 @@ describe("a results file", () => {
     openResults(file, settings, other).add({ ...result("a", "not_run"), config: other });
     openResults(file, settings, config).add({ ...result("b", "verified"), config });
     expect(openResults(file, settings, alike).earlier.size).toBe(2);
-    expect(() => openResults(file, settings, other)).toThrow("Your config has changed");
+    expect(() => openResults(file, settings, other)).toThrow("has changed since");
   });
 
   it("is not resumed with other settings, and another kind of file is left as it is", () => {
