@@ -1,4 +1,5 @@
 import type Docker from "dockerode";
+import { diskUsage } from "../../engine/disk-usage.ts";
 import { unlessMissing } from "../../engine/failures.ts";
 import { sandboxPaths } from "../../toolbox/operation.ts";
 import type { ContainerSpec } from "../backend.ts";
@@ -52,7 +53,7 @@ export class Volumes {
 
   /** An overlay's size is that of its changes. The engine walks every volume for this, so it is slow. */
   async sizes(): Promise<Map<string, number>> {
-    const usage: { Volumes: Docker.VolumeInspectInfo[] | null } = await this.docker.df();
+    const usage = await diskUsage(this.docker);
     const sizes = new Map<string, number>();
     for (const { Name, Labels, UsageData } of usage.Volumes ?? []) {
       const whole = Labels?.[labelNames.partOf] ?? Name;
